@@ -1,1 +1,0 @@
-"""The chat pipeline: turns, sessions, providers, tools, memory and rights."""

@@ -3,24 +3,25 @@
 from collections.abc import Callable, Mapping
 
 from wakeful.agent.approvals import Approvals
+from wakeful.agent.background import Tasks
 from wakeful.agent.budget import Budget
 from wakeful.agent.chats import Chats
-from wakeful.agent.checks import Checks
-from wakeful.agent.conversation.conversation import Conversation
 from wakeful.agent.conversation.history import Histories
+from wakeful.agent.conversation.live import Live
+from wakeful.agent.conversation.loop import Conversation
+from wakeful.agent.conversation.without_model import WithoutModel
 from wakeful.agent.executor import Executor
 from wakeful.agent.file_rights import FileRights
-from wakeful.agent.live import Live
+from wakeful.agent.llm.models import Models
 from wakeful.agent.mcp.servers import McpServers
 from wakeful.agent.memory import Memory
 from wakeful.agent.presses import Presses
-from wakeful.agent.providers.models import Models
 from wakeful.agent.senders import Senders
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.settings import AgentSettings
-from wakeful.agent.shell.commands import Commands
+from wakeful.agent.shell.commands import ShellCommands
 from wakeful.agent.shell.shell import Shell
-from wakeful.agent.tasks import Tasks
+from wakeful.agent.sources.checks import Checks
 from wakeful.agent.tools.cron import CronTools
 from wakeful.agent.tools.files import FileTools
 from wakeful.agent.tools.memory import MemoryTools
@@ -29,8 +30,7 @@ from wakeful.agent.tools.toolbox import Toolbox
 from wakeful.agent.tools.wakeups import WakeupTools
 from wakeful.agent.tools.web import WebTools
 from wakeful.agent.tools.work import WorkTools
-from wakeful.agent.without_model import WithoutModel
-from wakeful.core.network import Network
+from wakeful.core.http.client import Network
 from wakeful.scheduler.scheduler import Scheduler
 
 
@@ -41,8 +41,8 @@ class Agent:
         settings: Callable[[], AgentSettings],
         env: Callable[[], Mapping[str, str]],
     ) -> None:
-        ground, outbox = scheduler.ground, scheduler.outbox
-        home, clock = ground.home, ground.clock
+        context, outbox = scheduler.context, scheduler.outbox
+        home, clock = context.home, context.clock
 
         def passed_on() -> dict[str, str]:
             return {name: env()[name] for name in settings().tools.pass_env if name in env()}
@@ -54,22 +54,22 @@ class Agent:
         self.live = Live()
         self.memory = Memory(home)
         self.rights = FileRights(home, self.memory)
-        self.sessions = Sessions(ground, outbox)
-        self.approvals = Approvals(ground, self.sessions)
-        self.budget = Budget(ground, lambda: settings().budget, outbox)
+        self.sessions = Sessions(context, outbox)
+        self.approvals = Approvals(context, self.sessions)
+        self.budget = Budget(context, lambda: settings().budget, outbox)
         self.chats = Chats(scheduler, self.approvals)
         self.presses = Presses(scheduler, self.approvals)
         self.tasks = Tasks(scheduler)
-        self.senders = Senders(ground, self.rights, self.network)
-        self.toolbox = Toolbox(ground, self.sessions, self.approvals, self.mcp)
+        self.senders = Senders(context, self.rights, self.network)
+        self.toolbox = Toolbox(context, self.sessions, self.approvals, self.mcp)
 
-        commands = Commands(ground, lambda: settings().tools, self.shell, outbox)
+        commands = ShellCommands(context, lambda: settings().tools, self.shell, outbox)
         conversation = Conversation(
-            ground,
+            context,
             lambda: settings().model,
             self.models,
             self.sessions,
-            Histories(ground.db, self.sessions),
+            Histories(context.db, self.sessions),
             self.memory,
             self.toolbox,
             self.budget,
@@ -81,13 +81,13 @@ class Agent:
             conversation,
             WithoutModel(scheduler, self.sessions, self.models),
             commands,
-            Checks(ground, commands, self.network),
+            Checks(context, commands, self.network),
             self.tasks,
         )
         for family in (
             CronTools(scheduler, lambda: settings().tools),
             WakeupTools(scheduler),
-            FileTools(ground, self.rights, outbox),
+            FileTools(context, self.rights, outbox),
             SearchTools(self.rights),
             WebTools(self.network),
             MemoryTools(home, self.memory),

@@ -6,13 +6,13 @@ from datetime import timedelta
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.tables import Approval
 from wakeful.agent.turn import Turn
-from wakeful.core.database.signals import Topic
+from wakeful.core.context import Context
+from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError
-from wakeful.core.ground import Ground
-from wakeful.core.people import Person
-from wakeful.scheduler.buttons import Verb, button
-from wakeful.scheduler.receipts import Notice
+from wakeful.core.users import Person
+from wakeful.scheduler.outbox.buttons import Verb, button
 from wakeful.scheduler.tables import Run
+from wakeful.scheduler.views.text import Notice
 
 PATIENCE = timedelta(minutes=10)
 _SAFETY_CHECK_SECS = 5
@@ -21,9 +21,9 @@ _MISLEADING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
 
 
 class Approvals:
-    def __init__(self, ground: Ground, sessions: Sessions) -> None:
-        self._ground = ground
-        self._db = ground.db
+    def __init__(self, context: Context, sessions: Sessions) -> None:
+        self._context = context
+        self._db = context.db
         self._sessions = sessions
 
     async def ask(self, turn: Turn, call: str, question: str) -> None:
@@ -32,8 +32,8 @@ class Approvals:
             run_id=turn.run.id,
             call=call,
             person_id=turn.person.id,
-            question=self._ground.secrets.mask(question),
-            asked_at=self._ground.clock.now(),
+            question=self._context.secrets.mask(question),
+            asked_at=self._context.clock.now(),
         )
         async with self._db.transaction():
             if await self._db.insert_new(approval):
@@ -44,7 +44,7 @@ class Approvals:
 
     async def outcome(self, turn: Turn, call: str) -> bool:
         """Wait for the answer. None in time counts as no."""
-        answered, clock = self._db.signals.listen(Topic.APPROVALS), self._ground.clock
+        answered, clock = self._db.signals.listen(Topic.APPROVALS), self._context.clock
         while (approval := await Approval.get(run_id=turn.run.id, call=call)).allowed is None:
             if clock.now() - approval.asked_at >= PATIENCE:
                 await self._settle(False, id=approval.id)
@@ -64,7 +64,7 @@ class Approvals:
         approval = await Approval.get_or_none(id=approval_id, person_id=person.id)
         if approval is None:
             raise NotFoundError("Not found: that question is not yours to answer.")
-        in_time = self._ground.clock.now() - approval.asked_at < PATIENCE
+        in_time = self._context.clock.now() - approval.asked_at < PATIENCE
         is_active = await Run.exists(id=approval.run_id, finished_at=None)
         return in_time and is_active and await self._settle(allowed, id=approval_id)
 

@@ -6,12 +6,12 @@ from datetime import date, datetime, time, timedelta
 from wakeful.agent.settings import BudgetSettings
 from wakeful.agent.tables import Spend
 from wakeful.agent.turn import Turn
-from wakeful.core.ground import Ground
-from wakeful.core.zones import instant_of
-from wakeful.scheduler.order import Cause
-from wakeful.scheduler.outbox import Outbox
-from wakeful.scheduler.outcome import PostponedError, SkippedError
-from wakeful.scheduler.usage import Usage
+from wakeful.core.context import Context
+from wakeful.core.time.zones import instant_of
+from wakeful.scheduler.outbox.service import Outbox
+from wakeful.scheduler.runs.outcome import PostponedError, SkippedError
+from wakeful.scheduler.runs.request import Cause
+from wakeful.scheduler.runs.usage import Usage
 
 HEARTBEAT = "__heartbeat__"
 
@@ -20,15 +20,15 @@ class Budget:
     """A day is the owner's. Spend is kept by purpose: chat, jobs or heartbeat."""
 
     def __init__(
-        self, ground: Ground, settings: Callable[[], BudgetSettings], outbox: Outbox
+        self, context: Context, settings: Callable[[], BudgetSettings], outbox: Outbox
     ) -> None:
-        self._ground = ground
+        self._context = context
         self.settings = settings
         self._outbox = outbox
 
     @property
     def today(self) -> date:
-        return self._ground.clock.now().astimezone(self._ground.people.owner.zone).date()
+        return self._context.clock.now().astimezone(self._context.people.owner.zone).date()
 
     async def spent(self, days: int = 1, person_id: int | None = None) -> list[Spend]:
         """The rows of the last days, today's included."""
@@ -36,8 +36,8 @@ class Budget:
         return await (rows if person_id is None else rows.filter(person_id=person_id))
 
     async def charge(self, turn: Turn, usage: Usage) -> None:
-        async with self._ground.db.transaction():
-            await self._ground.db.query(
+        async with self._context.db.transaction():
+            await self._context.db.query(
                 """INSERT INTO spend (day, person_id, purpose, tokens, cost_usd)
                    VALUES ($1, $2, $3, $4, $5) ON CONFLICT (day, person_id, purpose)
                    DO UPDATE SET tokens = spend.tokens + $4, cost_usd = spend.cost_usd + $5""",
@@ -57,10 +57,10 @@ class Budget:
         if turn.run.cause in (Cause.SLOT, Cause.MANUAL, Cause.LIFECYCLE):
             raise SkippedError(reason)
         midnight = datetime.combine(self.today + timedelta(days=1), time())
-        raise PostponedError(reason, instant_of(midnight, self._ground.people.owner.zone))
+        raise PostponedError(reason, instant_of(midnight, self._context.people.owner.zone))
 
     async def _stopped(self, turn: Turn) -> str | None:
-        rows = await self._ground.db.query(
+        rows = await self._context.db.query(
             """SELECT purpose, sum(tokens) AS tokens, sum(cost_usd) AS cost FROM spend
                WHERE day = $1 AND purpose <> 'chat' GROUP BY purpose""",
             str(self.today),

@@ -5,11 +5,11 @@ from datetime import datetime
 
 from wakeful.agent.approvals import Approvals
 from wakeful.core.errors import UserError
-from wakeful.core.people import Person
-from wakeful.scheduler.destinations import Chat
-from wakeful.scheduler.order import Attachment, Cause, Order
+from wakeful.core.users import Person
+from wakeful.scheduler.jobs.spec import MAX_TEXT_LENGTH, Action
+from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.runs.request import Attachment, Cause, RunRequest
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.spec import MAX_TEXT_LENGTH, Action
 from wakeful.scheduler.tables import Run
 
 CHAT = "__chat__"
@@ -36,7 +36,7 @@ class Chats:
         if not text.strip() or len(text) > MAX_TEXT_LENGTH:
             raise UserError(f"A message holds from 1 to {MAX_TEXT_LENGTH:,} characters.")
         prompt = text.replace("\0", " ").encode(errors="replace").decode()
-        order = Order(
+        request = RunRequest(
             action=Action.parse(
                 {"prompt": prompt, "deliver": "origin" if Chat.parse(session) else "none"}
             ),
@@ -46,9 +46,9 @@ class Chats:
             untrusted=untrusted,
             attachments=tuple(attachments),
         )
-        async with self._scheduler.ground.db.transaction():
+        async with self._scheduler.context.db.transaction():
             await self._approvals.withdraw(session, person)
-            return await self._scheduler.runs.submit(CHAT, Cause.CHAT, order, person.id, said_at)
+            return await self._scheduler.runs.submit(CHAT, Cause.CHAT, request, person.id, said_at)
 
     async def stop(self, person: Person, session: str) -> int:
         """Cancel the turn under way and those that wait. A member stops only their own."""

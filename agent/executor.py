@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass, replace
 
-from wakeful.agent.checks import Checks, Finding
+from wakeful.agent.background import Tasks
 from wakeful.agent.conversation import prompts, silence
-from wakeful.agent.conversation.conversation import Conversation
+from wakeful.agent.conversation.loop import Conversation
+from wakeful.agent.conversation.without_model import WithoutModel
 from wakeful.agent.file_rights import FileRights
-from wakeful.agent.shell.commands import Commands
+from wakeful.agent.shell.commands import ShellCommands
+from wakeful.agent.sources.checks import CheckResult, Checks
 from wakeful.agent.tables import Role
-from wakeful.agent.tasks import Tasks
 from wakeful.agent.turn import Turn, joined_chats
-from wakeful.agent.without_model import WithoutModel
-from wakeful.core.errors import PassingError, PermanentError
-from wakeful.scheduler.destinations import reaches_only
-from wakeful.scheduler.firing import order_of
-from wakeful.scheduler.order import Cause, Order
-from wakeful.scheduler.outcome import JobUnusableError, Result
+from wakeful.core.errors import PermanentError, TransientError
+from wakeful.scheduler.outbox.destinations import reaches_only
+from wakeful.scheduler.runs.firing import request_of
+from wakeful.scheduler.runs.outcome import JobUnusableError, Result
+from wakeful.scheduler.runs.request import Cause, RunRequest
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Delivery, Run
 
@@ -26,18 +26,18 @@ class Executor:
     rights: FileRights
     conversation: Conversation
     without_model: WithoutModel
-    commands: Commands
+    commands: ShellCommands
     checks: Checks
     tasks: Tasks
 
-    async def execute(self, run: Run, order: Order | None = None) -> Result:
+    async def execute(self, run: Run, request: RunRequest | None = None) -> Result:
         """`order` stands in for the run's own, for a prompt that is read fresh from a file."""
-        order = order or run.order
-        action = order.action
-        person = self.scheduler.ground.people.find(run.author)
+        request = request or run.request
+        action = request.action
+        person = self.scheduler.context.people.find(run.author)
         if person is None:
             raise JobUnusableError(f"Its author, user {run.author}, is no longer allowed.")
-        destinations = self.scheduler.destinations(order, person)
+        destinations = self.scheduler.destinations(request, person)
         if run.progress.get("private"):  # More people may have been allowed since it began.
             destinations = [place for place in destinations if reaches_only(person, [place])]
         if action.is_instant:
@@ -45,10 +45,10 @@ class Executor:
         workspace = self.rights.workspace(person, action.workspace)
         if not workspace.is_dir():
             raise JobUnusableError(f"Its workspace {workspace} is gone.")
-        turn = Turn(run, order, person, destinations, workspace, run.session_id)
+        turn = Turn(run, request, person, destinations, workspace, run.session_id)
         if action.prompt and run.sends_event:
             turn = replace(turn, onward=await self._onward_places(turn))
-        finding = await self.checks.look(turn, action.check) if action.check else Finding("")
+        finding = await self.checks.look(turn, action.check) if action.check else CheckResult("")
         if finding.news is None:
             return Result(
                 reason="This first look is what later ones compare with.", seen=finding.seen
@@ -66,12 +66,15 @@ class Executor:
     async def _onward_places(self, turn: Turn) -> tuple[str, ...]:
         return tuple(
             place
-            for order in map(order_of, await self.scheduler.events.listeners_after(turn.run))
-            for place in (*self.scheduler.destinations(order, turn.person), *joined_chats(order))
+            for request in map(request_of, await self.scheduler.events.listeners_after(turn.run))
+            for place in (
+                *self.scheduler.destinations(request, turn.person),
+                *joined_chats(request),
+            )
         )
 
     async def _produce(self, turn: Turn, news: str) -> str:
-        action = turn.order.action
+        action = turn.request.action
         if action.say:
             return action.say
         if action.command and turn.run.cause == Cause.TASK:
@@ -81,14 +84,14 @@ class Executor:
             return await self.commands.run_once(turn, action.command)
         if turn.attended:
             return await self._chat(turn)
-        events = prompts.describe_events(turn.order.events) if turn.order.events else ""
+        events = prompts.describe_events(turn.request.events) if turn.request.events else ""
         answer = await self.conversation.answer(
             turn, "\n\n".join(filter(None, [action.body, news, events]))
         )
         if not answer.strip() and await _owes_a_message(turn):
             # The next attempt goes on from the transcript, which must not end in this answer.
             await self.conversation.sessions.append(turn, Role.CORRECTION, silence.EMPTY)
-            raise PassingError("The model gave an empty answer.")
+            raise TransientError("The model gave an empty answer.")
         return "" if silence.is_silent(answer) else answer
 
     async def _chat(self, turn: Turn) -> str:
@@ -97,8 +100,8 @@ class Executor:
         live = self.conversation.live
         live.show(turn.run, "")
         try:
-            answer = await self.conversation.answer(turn, turn.order.action.body)
-        except (PassingError, PermanentError) as error:
+            answer = await self.conversation.answer(turn, turn.request.action.body)
+        except (TransientError, PermanentError) as error:
             if not self.without_model.can_stand_in(turn, error):
                 raise
             return await self.without_model.stand_in(turn)
@@ -111,8 +114,8 @@ class Executor:
 
 async def _owes_a_message(turn: Turn) -> bool:
     """Someone expects its result, and it has sent nothing else. A wake-up may end in silence."""
-    action = turn.order.action
+    action = turn.request.action
     is_expected = action.notifies == "always" and action.deliver != "none"
-    if not is_expected or turn.order.session or turn.works_for_another:
+    if not is_expected or turn.request.session or turn.works_for_another:
         return False
     return not await Delivery.exists(run_id=turn.run.id)

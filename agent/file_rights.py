@@ -9,7 +9,7 @@ from pathlib import Path
 from wakeful.agent.memory import Memory
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.home import LIFECYCLE_FILES, WORKSPACE_JOBS, Home
-from wakeful.core.people import Person
+from wakeful.core.users import Person
 
 _LONGEST_NAME = 1000
 

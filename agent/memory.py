@@ -6,8 +6,8 @@ from wakeful.agent.turn import Turn
 from wakeful.core.errors import UserError
 from wakeful.core.files import read_text, without_comments, write_text
 from wakeful.core.home import Home
-from wakeful.core.people import UNPAIRED_OWNER, Person
 from wakeful.core.text import cut_middle
+from wakeful.core.users import UNPAIRED_OWNER, Person
 
 _SHOWN_CHARS = 8000
 

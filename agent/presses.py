@@ -5,13 +5,13 @@ from datetime import timedelta
 
 from wakeful.agent.approvals import Approvals
 from wakeful.core.errors import NotFoundError
-from wakeful.scheduler.awaited import awaited_by, call_off
-from wakeful.scheduler.buttons import Verb
-from wakeful.scheduler.job_rules import Actor
-from wakeful.scheduler.order import Cause
-from wakeful.scheduler.receipts import describe_state
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.outbox.buttons import Verb
+from wakeful.scheduler.outbox.pending import cancel_pending, pending_results
+from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Run
+from wakeful.scheduler.views.text import describe_state
 
 _DOUBLE_PRESS = timedelta(seconds=10)
 _LONGEST_SNOOZE_MINUTES = 7 * 24 * 60
@@ -21,14 +21,14 @@ class Presses:
     def __init__(self, scheduler: Scheduler, approvals: Approvals) -> None:
         self._scheduler = scheduler
         self._jobs = scheduler.jobs
-        self._clock = scheduler.ground.clock
+        self._clock = scheduler.context.clock
         self._approvals = approvals
 
     async def press(self, data: str, actor: Actor) -> str:
         """One line on what happened. Raises `UserError` if nothing could."""
         verb, *rest = data.split(":")
         numbers = [int(part) for part in rest if re.fullmatch(r"[0-9]{1,18}", part)]
-        async with self._scheduler.ground.db.transaction():
+        async with self._scheduler.context.db.transaction():
             if verb == Verb.CANCEL:
                 return await self._cancel(numbers, actor)
             if verb in (Verb.DONE, Verb.SNOOZE, Verb.ALLOW, Verb.DENY):
@@ -79,10 +79,10 @@ class Presses:
         raise NotFoundError
 
     async def _cancel(self, run_ids: list[int], actor: Actor) -> str:
-        ground = self._scheduler.ground
-        for one in await awaited_by(ground, actor):
+        context = self._scheduler.context
+        for one in await pending_results(context, actor):
             if one.run.id in run_ids:
-                await call_off(ground, self._scheduler.outbox, one)
+                await cancel_pending(context, self._scheduler.outbox, one)
                 return f"Cancelled: {one.name}"
         raise NotFoundError("That has been sent or cancelled already.")
 

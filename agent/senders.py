@@ -7,40 +7,40 @@ import time
 from datetime import datetime
 
 from wakeful.agent.file_rights import FileRights
-from wakeful.core.errors import PassingError, PermanentError
+from wakeful.core.context import Context
+from wakeful.core.errors import PermanentError, TransientError
 from wakeful.core.files import write_text
-from wakeful.core.ground import Ground
-from wakeful.core.network import Network
-from wakeful.scheduler.courier import Progress
+from wakeful.core.http.client import Network
 from wakeful.scheduler.tables import Delivery, Run
-from wakeful.scheduler.views import iso
+from wakeful.scheduler.views.json import iso
+from wakeful.scheduler.workers.dispatcher import Progress
 
-_PASSING = (errno.ENOSPC, errno.EDQUOT, errno.EIO)
+_TRANSIENT = (errno.ENOSPC, errno.EDQUOT, errno.EIO)
 
 
 class Senders:
-    def __init__(self, ground: Ground, rights: FileRights, network: Network) -> None:
-        self._ground = ground
+    def __init__(self, context: Context, rights: FileRights, network: Network) -> None:
+        self._context = context
         self._rights = rights
         self._network = network
 
     async def to_file(self, delivery: Delivery, _progress: Progress) -> None:
         """The result replaces the file, so a repeat after a crash changes nothing."""
         run = await Run.get(id=delivery.run_id)
-        if (author := self._ground.people.find(run.author)) is None:
+        if (author := self._context.people.find(run.author)) is None:
             raise PermanentError("The job's author is no longer allowed.")
         due = run.scheduled_for.astimezone(author.zone)
         place = delivery.destination.replace("{date}", f"{due:%F}").replace(
             "{time}", f"{due:%H%M%S}"
         )
-        named = run.order.action.workspace
+        named = run.request.action.workspace
         if not (workspace := self._rights.workspace(author, named)).is_dir():
             raise PermanentError(f"The workspace {workspace} is gone.")
         path = self._rights.result_file(place, author, named)
         try:
             await asyncio.to_thread(write_text, path, f"{delivery.text.rstrip()}\n")
         except OSError as error:
-            kind = PassingError if error.errno in _PASSING else PermanentError
+            kind = TransientError if error.errno in _TRANSIENT else PermanentError
             raise kind(f"It cannot be written: {error.strerror}.") from None
 
     async def to_webhook(self, delivery: Delivery, _progress: Progress) -> None:
@@ -57,9 +57,9 @@ class Senders:
         url = delivery.destination.removeprefix("webhook:")
         await self._network.post_json(url, body, {"Idempotency-Key": key})
 
-    async def forget_sent_files(self, _before: datetime) -> None:
+    async def prune_sent_files(self, _before: datetime) -> None:
         """Remove the copies that SendFile made, once no delivery waits for them."""
-        home = self._ground.home
+        home = self._context.home
         folders = list(home.outgoing.glob("*"))
         waiting = await Delivery.filter(status="pending", file__isnull=False)
         needed = {(home.path / (delivery.file or "")).parent for delivery in waiting}

@@ -2,13 +2,13 @@
 
 from pydantic import Field
 
+from wakeful.agent.llm.settings import ModelSettings, ProviderSettings
 from wakeful.agent.mcp.settings import McpSettings
-from wakeful.agent.providers.settings import ModelSettings, ProviderSettings
-from wakeful.core.rights import ToolSettings
-from wakeful.core.shapes import Shape
+from wakeful.core.permissions import ToolSettings
+from wakeful.core.validation import StrictModel
 
 
-class BudgetSettings(Shape):
+class BudgetSettings(StrictModel):
     daily_tokens: int = Field(2_000_000, ge=0)
     daily_usd: float = Field(5.0, ge=0)
 
@@ -18,7 +18,7 @@ class AgentToolSettings(ToolSettings):
     """Credential files, such as `~/.ssh`, that the sandbox leaves readable."""
 
 
-class AgentSettings(Shape):
+class AgentSettings(StrictModel):
     model: ModelSettings = Field(default_factory=ModelSettings)
     providers: dict[str, ProviderSettings] = {}
     budget: BudgetSettings = Field(default_factory=BudgetSettings)

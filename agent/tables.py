@@ -7,7 +7,7 @@ from typing import Any
 
 from tortoise import Model, fields
 
-from wakeful.core.database.fields import Instant, Text
+from wakeful.core.db.fields import Instant, Text
 
 
 class Role(StrEnum):

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from wakeful.core.people import Person
-from wakeful.core.rights import permits
-from wakeful.scheduler.destinations import Chat, reaches_only, stays_within
-from wakeful.scheduler.job_rules import Actor
-from wakeful.scheduler.order import Cause, Order
+from wakeful.core.permissions import permits
+from wakeful.core.users import Person
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.outbox.destinations import Chat, reaches_only, stays_within
+from wakeful.scheduler.runs.request import Cause, RunRequest
 from wakeful.scheduler.tables import Run
 
 READ_ONLY_TOOLS = ("Read", "Glob", "Grep")
@@ -16,20 +16,20 @@ READ_ONLY_TOOLS = ("Read", "Glob", "Grep")
 
 def is_untrusted(run: Run) -> bool:
     """It has read outside text, so whatever it writes may have been dictated."""
-    return run.order.untrusted or bool(run.progress.get("untrusted"))
+    return run.request.untrusted or bool(run.progress.get("untrusted"))
 
 
-def joined_chats(order: Order) -> list[str]:
+def joined_chats(request: RunRequest) -> list[str]:
     """The chats whose context its result joins."""
-    action = order.action
-    joined = (order.session, action.session_id if action.session_mode == "main" else None)
+    action = request.action
+    joined = (request.session, action.session_id if action.session_mode == "main" else None)
     return [name for name in joined if name and Chat.parse(name)]
 
 
 @dataclass(frozen=True)
 class Turn:
     run: Run
-    order: Order
+    request: RunRequest
     person: Person
     destinations: list[str]
     workspace: Path
@@ -46,7 +46,7 @@ class Turn:
     @cached_property
     def audience(self) -> list[str]:
         """Every place that its result may reach."""
-        return [*self.destinations, *joined_chats(self.order), *self.onward]
+        return [*self.destinations, *joined_chats(self.request), *self.onward]
 
     @cached_property
     def private(self) -> bool:
@@ -65,16 +65,16 @@ class Turn:
     @property
     def confined(self) -> bool:
         """Its job waits for events and names no tools, so it only reads its workspace."""
-        return self.order.listens and self.order.action.tools is None
+        return self.request.listens and self.request.action.tools is None
 
     def actor(self, *, approves: bool = False) -> Actor:
-        return Actor(self.person, self.order.origin, from_chat=True, approves=approves)
+        return Actor(self.person, self.request.origin, from_chat=True, approves=approves)
 
     def may_use(self, tool: str) -> bool:
-        listed = READ_ONLY_TOOLS if self.confined else self.order.action.tools
+        listed = READ_ONLY_TOOLS if self.confined else self.request.action.tools
         return (
             permits(self.person.tools, tool)
-            and permits(self.order.tools, tool)
+            and permits(self.request.tools, tool)
             and (listed is None or permits(listed, tool))
         )
 
@@ -82,6 +82,6 @@ class Turn:
         """Whether its result may draw on that session's history."""
         chat = Chat.parse(session)
         if chat and chat.is_group:
-            is_member = self.person.is_owner or session == self.order.origin
+            is_member = self.person.is_owner or session == self.request.origin
             return is_member and stays_within(session, self.person, self.audience)
         return self.private and (chat.id == self.person.id if chat else self.person.is_owner)

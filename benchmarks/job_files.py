@@ -19,7 +19,7 @@ from tests.support.homes import write_home
 from tests.support.process import Wakeful
 from wakeful.core.home import Home
 from wakeful.gateway.store import open_store
-from wakeful.lifecycle.job_files import JobFiles
+from wakeful.lifecycle.job_files.sync import JobFileSync
 
 EDITS = 5
 IDLE_SECS = 5
@@ -34,7 +34,7 @@ async def reconcile(home):
     """Seconds of wall time and of CPU, with nothing remembered from an earlier look."""
     async with open_store(Home(home)) as store:
         began, cpu = time.perf_counter(), time.process_time()
-        await JobFiles(store.scheduler).reconcile()
+        await JobFileSync(store.scheduler).reconcile()
         return f"{time.perf_counter() - began:.2f} s ({time.process_time() - cpu:.2f} s of CPU)"
 
 

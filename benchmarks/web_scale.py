@@ -17,7 +17,7 @@ from benchmarks.web_client import SETTINGS, served
 from tests.support.homes import write_home
 from wakeful.core.home import Home
 from wakeful.gateway.store import open_store
-from wakeful.scheduler.spec import JobSpec
+from wakeful.scheduler.jobs.spec import JobSpec
 
 JOBS, RUNS = 10_000, 1_000_000
 REPEATS = 7
@@ -61,11 +61,11 @@ def spec_of(number, hour):
 async def add_jobs(home):
     """And one real run, whose order the others copy."""
     async with open_store(Home(home)) as store:
-        now, scheduler = store.ground.clock.now(), store.scheduler
+        now, scheduler = store.context.clock.now(), store.scheduler
         specs = (spec_of(number, now.hour) for number in range(1, JOBS + 1))
         jobs = [scheduler.editor.new(spec, store.owner, now) for spec in specs]
-        async with store.ground.db.transaction():
-            await store.ground.db.insert(jobs)
+        async with store.context.db.transaction():
+            await store.context.db.insert(jobs)
         await scheduler.runs.start(await scheduler.jobs.find(1, store.owner))
 
 
@@ -78,7 +78,7 @@ def add_history(path):
         db.executescript(
             "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-400000"
         )
-        order, author = db.execute("SELECT order_json, author FROM runs").fetchone()
+        request, author = db.execute("SELECT order_json, author FROM runs").fetchone()
         db.execute("DELETE FROM runs")
         indexes = db.execute("SELECT name, sql FROM sqlite_master WHERE type='index' AND sql > ''")
         indexes = indexes.fetchall()
@@ -96,7 +96,7 @@ def add_history(path):
                         (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {rows})
                     INSERT INTO {table} ({", ".join(f'"{name}"' for name in values)})
                     SELECT {", ".join(map(str, values.values()))} FROM numbers""",
-                {"order": order, "answer": ANSWER},
+                {"order": request, "answer": ANSWER},
             )
 
         insert(

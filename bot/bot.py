@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 from wakeful.agent.agent import Agent
 from wakeful.bot.invites import create_owner_link
 from wakeful.bot.settings import TOKEN_VARIABLE, Account, TelegramSettings
-from wakeful.core.database.signals import Topic
-from wakeful.core.errors import NotFoundError, PassingError, UserError, WorkError
-from wakeful.core.people import UNPAIRED_OWNER
-from wakeful.scheduler.courier import Progress
-from wakeful.scheduler.job_rules import Actor
+from wakeful.core.db.signals import Topic
+from wakeful.core.errors import NotFoundError, TransientError, UserError, WorkError
+from wakeful.core.users import UNPAIRED_OWNER
+from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Delivery
+from wakeful.scheduler.workers.dispatcher import Progress
 
 if TYPE_CHECKING:
-    from wakeful.bot.parts import Parts
+    from wakeful.bot.wiring import Wiring
 
 _TOKEN_CHECK_SECS = 1
 _START_SECS = 2
@@ -42,7 +42,7 @@ class TelegramBot:
         self.describe_status = describe_status
         self._env = env
         self._receiving = asyncio.Event()
-        self._loaded: Parts | None = None
+        self._loaded: Wiring | None = None
 
     def account(self) -> Account:
         settings, token = self.settings(), self._env().get(TOKEN_VARIABLE, "").strip()
@@ -66,19 +66,19 @@ class TelegramBot:
 
     async def owner_link(self) -> str | None:
         """A one-use link that makes its opener the owner, if one is needed and can be had."""
-        ground = self.scheduler.ground
-        if ground.people.owner.id == UNPAIRED_OWNER and self.account().token:
+        context = self.scheduler.context
+        if context.people.owner.id == UNPAIRED_OWNER and self.account().token:
             with suppress(WorkError, TimeoutError):
-                return await create_owner_link(ground, await self._username(_LINK_SECS))
+                return await create_owner_link(context, await self._username(_LINK_SECS))
         return None
 
     async def work(self) -> None:
         """Duties of every process: typing and previews."""
-        await self._with_account(lambda: self._parts.previews.run())
+        await self._with_account(lambda: self._wiring.previews.run())
 
     async def lead(self) -> None:
         """Duties of the leading process: polling and the inbox."""
-        await self._with_account(lambda: self._parts.lead())
+        await self._with_account(lambda: self._wiring.lead())
 
     async def wait_until_receiving(self) -> None:
         """Returns once the first poll is under way, at once with no token, or after a while."""
@@ -88,33 +88,33 @@ class TelegramBot:
 
     async def send(self, delivery: Delivery, progress: Progress) -> None:
         if not self.account().token:
-            raise PassingError(f"There is no bot token. Set {TOKEN_VARIABLE} in .env.")
-        await self._parts.sender.send(delivery, progress)
+            raise TransientError(f"There is no bot token. Set {TOKEN_VARIABLE} in .env.")
+        await self._wiring.sender.send(delivery, progress)
 
     async def receive_webhook(self, secret: str, body: bytes) -> None:
         """Store an update. Raises `NotAllowedError` for a wrong secret."""
         if not (self.account().token and self.account().webhook_url):
             raise NotFoundError("Not found: [telegram] webhook_url is not set.")
-        await self._parts.receiver.take_post(secret, body)
+        await self._wiring.receiver.take_post(secret, body)
 
     async def close(self) -> None:
         if self._loaded:
             await self._loaded.close()
 
     @property
-    def _parts(self) -> "Parts":
+    def _wiring(self) -> "Wiring":
         if self._loaded is None:
-            from wakeful.bot.parts import Parts
+            from wakeful.bot.wiring import Wiring
 
-            self._loaded = Parts(self, self._receiving)
+            self._loaded = Wiring(self, self._receiving)
         return self._loaded
 
     async def _username(self, seconds: float) -> str:
-        return await asyncio.wait_for(self._parts.client.username(), seconds)
+        return await asyncio.wait_for(self._wiring.client.username(), seconds)
 
     async def _with_account(self, duty: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Carry out the duty while there is a token, and start it anew for another account."""
-        saved = self.scheduler.ground.db.signals.listen(Topic.SETTINGS)
+        saved = self.scheduler.context.db.signals.listen(Topic.SETTINGS)
         while True:
             account = self.account()
             async with asyncio.TaskGroup() as tasks:

@@ -8,25 +8,24 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from wakeful.agent.agent import Agent
-from wakeful.agent.reminders.saving import save_reminder
-from wakeful.bot import summaries, zone_question
-from wakeful.bot.arrivals import close_waiting
-from wakeful.bot.door import Door, welcome
+from wakeful.agent.conversation.reminders import save_reminder
+from wakeful.bot.access import Access, welcome
 from wakeful.bot.errors import MENDED_BY_START
-from wakeful.bot.job_names import fitting
-from wakeful.bot.job_pages import JobPages, needs_confirming
+from wakeful.bot.inbound.arrivals import close_waiting
 from wakeful.bot.menu import MENU
+from wakeful.chat import summaries, zone_question
+from wakeful.chat.job_pages import JobPages, fitting, needs_confirming
 from wakeful.core.errors import NotAllowedError, NotFoundError, UserError
-from wakeful.core.moments import DailyWindow
 from wakeful.core.text import count, shorten
-from wakeful.scheduler.authors import Moves
-from wakeful.scheduler.awaited import awaited_by
-from wakeful.scheduler.buttons import Verb
-from wakeful.scheduler.job_rules import Actor
-from wakeful.scheduler.receipts import Notice
+from wakeful.core.time.moments import DailyWindow
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.jobs.authors import Moves
+from wakeful.scheduler.jobs.spec import MAX_NAME_LENGTH
+from wakeful.scheduler.outbox.buttons import Verb
+from wakeful.scheduler.outbox.pending import pending_results
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.spec import MAX_NAME_LENGTH
-from wakeful.scheduler.why import explain
+from wakeful.scheduler.views.text import Notice
+from wakeful.scheduler.views.why import explain
 
 _MOST_CHOICES = 8
 _RUNS_SEARCHED = 200
@@ -37,7 +36,7 @@ Tell me when and what, for example:
 /remind every weekday at 8 take the pills"""
 
 
-class Request(NamedTuple):
+class Invocation(NamedTuple):
     actor: Actor
     words: str
     said_at: datetime
@@ -47,11 +46,11 @@ class Request(NamedTuple):
 class Commands:
     scheduler: Scheduler
     agent: Agent
-    door: Door
+    access: Access
     pages: JobPages
     describe_status: Callable[[Actor], Awaitable[str]]
 
-    async def run(self, name: str, request: Request) -> Notice | None:  # noqa: C901 (a table)
+    async def run(self, name: str, request: Invocation) -> Notice | None:  # noqa: C901 (a table)
         actor, words, _ = request
         _check(name, actor)
         match name:
@@ -86,9 +85,9 @@ class Commands:
             case "status":
                 return Notice(await self.describe_status(actor))
             case "users":
-                return self.door.list_people()
+                return self.access.list_people()
             case "invite":
-                await self.door.invite(actor.person)
+                await self.access.invite(actor.person)
         return None
 
     def _help(self, actor: Actor) -> str:
@@ -117,7 +116,9 @@ class Commands:
         """Of the jobs, and of those that are gone if the command has a use for them."""
         names = [row["name"] for row in await self.scheduler.jobs.visible_to(actor).values("name")]
         if command == "delete":
-            return names + [one.name for one in await awaited_by(self.scheduler.ground, actor)]
+            return names + [
+                one.name for one in await pending_results(self.scheduler.context, actor)
+            ]
         if command in ("why", "runs"):
             past = await self.scheduler.runs.history(actor, limit=_RUNS_SEARCHED, idle_beats=False)
             return names + [run.job_name for run in past]
@@ -154,7 +155,7 @@ class Commands:
         hours = actor.person.quiet_hours
         if words:
             hours = None if words.lower() == "off" else DailyWindow.parse(words)
-            await self.scheduler.ground.people.update(
+            await self.scheduler.context.people.update(
                 actor.person.id, quiet_hours=str(hours) if hours else None
             )
         if hours is None:

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from telegram import error as api
 
-from wakeful.core.errors import PassingError, PermanentError
+from wakeful.core.errors import PermanentError, TransientError
 
 MAX_DESCRIPTION_CHARS = 200
 _NOT_STARTED = "The person has not started the bot. Ask them to send it /start."
@@ -30,15 +30,15 @@ class BadFormattingError(PermanentError):
     """The entities were refused; the same text without them may pass."""
 
 
-class TokenRefusedError(PassingError):
+class TokenRefusedError(TransientError):
     """Nothing is wrong with the message, so it waits for the token to be put right."""
 
 
-class OtherPollerError(PassingError):
+class OtherPollerError(TransientError):
     """Some other program gets this bot's updates."""
 
 
-class WebhookSetError(PassingError):
+class WebhookSetError(TransientError):
     """Polling is refused until the webhook is deleted."""
 
 
@@ -81,13 +81,13 @@ _REFUSALS: tuple[tuple[str, type[PermanentError], str], ...] = (
 _TOKEN = re.compile(r"\d+(:|%3A)[\w-]{20,}", re.IGNORECASE)
 
 
-def classify(error: api.TelegramError) -> PassingError | PermanentError:
+def classify(error: api.TelegramError) -> TransientError | PermanentError:
     """The error to raise in its place, `from None`: the original may hold the token."""
     match error:
         case api.RetryAfter():
             wait = error.retry_after
             seconds = wait.total_seconds() if isinstance(wait, timedelta) else wait
-            return PassingError(f"Telegram asks the bot to wait {seconds:.0f} s.", seconds)
+            return TransientError(f"Telegram asks the bot to wait {seconds:.0f} s.", seconds)
         case api.ChatMigrated():
             return ChatMovedError(error.new_chat_id)
         case api.InvalidToken():
@@ -101,13 +101,13 @@ def classify(error: api.TelegramError) -> PassingError | PermanentError:
                 "Another program is polling with this bot token. Stop one of them."
             )
         case api.TimedOut():
-            return PassingError("Telegram did not answer in time.")
+            return TransientError("Telegram did not answer in time.")
         case _ if _is_refusal(error):
             return _refusal(error)
         case _ if error.message.startswith("httpx."):
-            return PassingError("Telegram cannot be reached. Check the network.")
+            return TransientError("Telegram cannot be reached. Check the network.")
         case _:
-            return PassingError("Telegram is not working at the moment.")
+            return TransientError("Telegram is not working at the moment.")
 
 
 def _is_refusal(error: api.TelegramError) -> bool:

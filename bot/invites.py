@@ -5,37 +5,37 @@ import secrets
 from datetime import timedelta
 
 from wakeful.bot.tables import Invite
-from wakeful.core.ground import Ground
-from wakeful.core.people import UNPAIRED_OWNER
+from wakeful.core.context import Context
+from wakeful.core.users import UNPAIRED_OWNER
 
 LIFETIME = timedelta(hours=24)
 INVITATION_KEY = "invitation:"
 """Marks a delivery that gets a link as it is sent, so that the outbox never holds one."""
 
 
-async def create_owner_link(ground: Ground, bot_username: str) -> str:
+async def create_owner_link(context: Context, bot_username: str) -> str:
     """It works only while there is no owner."""
-    return await _create(ground, bot_username, makes_owner=True)
+    return await _create(context, bot_username, makes_owner=True)
 
 
-async def create_member_link(ground: Ground, bot_username: str) -> str:
-    return await _create(ground, bot_username, makes_owner=False)
+async def create_member_link(context: Context, bot_username: str) -> str:
+    return await _create(context, bot_username, makes_owner=False)
 
 
-async def find_invite(ground: Ground, code: str) -> Invite | None:
+async def find_invite(context: Context, code: str) -> Invite | None:
     return await Invite.get_or_none(
         digest=_digest(code),
-        makes_owner=ground.people.owner.id == UNPAIRED_OWNER,
-        expires_at__gt=ground.clock.now(),
+        makes_owner=context.people.owner.id == UNPAIRED_OWNER,
+        expires_at__gt=context.clock.now(),
     )
 
 
-async def _create(ground: Ground, bot_username: str, *, makes_owner: bool) -> str:
-    code, now = secrets.token_urlsafe(18), ground.clock.now()
+async def _create(context: Context, bot_username: str, *, makes_owner: bool) -> str:
+    code, now = secrets.token_urlsafe(18), context.clock.now()
     invite = Invite(digest=_digest(code), makes_owner=makes_owner, expires_at=now + LIFETIME)
-    async with ground.db.transaction():
+    async with context.db.transaction():
         await Invite.filter(expires_at__lte=now).delete()
-        await ground.db.insert([invite])
+        await context.db.insert([invite])
     return f"https://t.me/{bot_username}?start={code}"
 
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from telegram import BotCommandScope, BotCommandScopeChat
 
-from wakeful.bot.client import Client
+from wakeful.bot.api import BotApi
 from wakeful.bot.settings import Account
-from wakeful.core.errors import PassingError, PermanentError
-from wakeful.core.ground import Ground
-from wakeful.core.people import UNPAIRED_OWNER
+from wakeful.core.context import Context
+from wakeful.core.errors import PermanentError, TransientError
+from wakeful.core.users import UNPAIRED_OWNER
 
 
-class Entry(NamedTuple):
+class MenuEntry(NamedTuple):
     name: str
     purpose: str
     private: bool = False
@@ -23,42 +23,42 @@ class Entry(NamedTuple):
 MENU = {
     entry.name: entry
     for entry in (
-        Entry("remind", "set a reminder"),
-        Entry("jobs", "see and change your jobs"),
-        Entry("agenda", "the coming week"),
-        Entry("runs", "what ran lately"),
-        Entry("why", "why a job did or did not fire"),
-        Entry("run", "run a job now"),
-        Entry("pause", "pause a job"),
-        Entry("resume", "resume a job"),
-        Entry("delete", "delete a job"),
-        Entry("timezone", "set your time zone"),
-        Entry("quiet", "set quiet hours", private=True),
-        Entry("usage", "tokens and cost", private=True),
-        Entry("new", "start a fresh conversation"),
-        Entry("stop", "stop the answer under way"),
-        Entry("status", "is all well?", private=True),
-        Entry("invite", "let someone in", private=True, for_owner=True),
-        Entry("users", "see and remove people", private=True, for_owner=True),
-        Entry("help", "what I can do"),
-        Entry("start", "the welcome message"),
+        MenuEntry("remind", "set a reminder"),
+        MenuEntry("jobs", "see and change your jobs"),
+        MenuEntry("agenda", "the coming week"),
+        MenuEntry("runs", "what ran lately"),
+        MenuEntry("why", "why a job did or did not fire"),
+        MenuEntry("run", "run a job now"),
+        MenuEntry("pause", "pause a job"),
+        MenuEntry("resume", "resume a job"),
+        MenuEntry("delete", "delete a job"),
+        MenuEntry("timezone", "set your time zone"),
+        MenuEntry("quiet", "set quiet hours", private=True),
+        MenuEntry("usage", "tokens and cost", private=True),
+        MenuEntry("new", "start a fresh conversation"),
+        MenuEntry("stop", "stop the answer under way"),
+        MenuEntry("status", "is all well?", private=True),
+        MenuEntry("invite", "let someone in", private=True, for_owner=True),
+        MenuEntry("users", "see and remove people", private=True, for_owner=True),
+        MenuEntry("help", "what I can do"),
+        MenuEntry("start", "the welcome message"),
     )
 }
 
 
 class Menu:
-    def __init__(self, ground: Ground, client: Client) -> None:
-        self._ground = ground
+    def __init__(self, context: Context, client: BotApi) -> None:
+        self._context = context
         self._client = client
         self._published: set[tuple[Account, int | None]] = set()
 
     async def step(self) -> datetime | None:
         try:
             await self._publish(None)
-            if (owner_id := self._ground.people.owner.id) != UNPAIRED_OWNER:
+            if (owner_id := self._context.people.owner.id) != UNPAIRED_OWNER:
                 await self._publish(owner_id)
-        except PassingError:
-            return self._ground.clock.now() + timedelta(minutes=1)
+        except TransientError:
+            return self._context.clock.now() + timedelta(minutes=1)
         return None
 
     async def _publish(self, owner_id: int | None) -> None:

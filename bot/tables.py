@@ -4,7 +4,7 @@ from datetime import datetime
 
 from tortoise import Model, fields
 
-from wakeful.core.database.fields import Instant, Text
+from wakeful.core.db.fields import Instant, Text
 
 
 class Arrival(Model):

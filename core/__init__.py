@@ -1,1 +1,0 @@
-"""The ground: clock, database, people, secrets. It imports no other part."""

@@ -21,7 +21,7 @@ class WorkError(Exception):
     """A run or a delivery did not succeed."""
 
 
-class PassingError(WorkError):
+class TransientError(WorkError):
     """Trying again later may succeed: an outage, a rate limit, a timeout."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:

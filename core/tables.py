@@ -2,7 +2,7 @@
 
 from tortoise import Model, fields
 
-from wakeful.core.database.fields import Text
+from wakeful.core.db.fields import Text
 
 
 class Profile(Model):

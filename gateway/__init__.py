@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from wakeful.gateway.gateway import Gateway
+    from wakeful.gateway.embed import Gateway
 
 __all__ = ["Gateway"]
 
@@ -12,6 +12,6 @@ def __getattr__(name: str) -> object:
     """`Gateway` loads every part, which a short command must not pay for."""
     if name != "Gateway":
         raise AttributeError(name)
-    from wakeful.gateway.gateway import Gateway
+    from wakeful.gateway.embed import Gateway
 
     return Gateway

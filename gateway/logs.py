@@ -9,9 +9,9 @@ from structlog.typing import EventDict, Processor, WrappedLogger
 
 from wakeful.core.errors import UserError
 from wakeful.core.secrets import Secrets
-from wakeful.core.shapes import suggest
+from wakeful.core.validation import suggest
 from wakeful.gateway.cli.output import printable
-from wakeful.gateway.config import Config
+from wakeful.gateway.config.config import Config
 
 LEVEL_VARIABLE = "WAKEFUL_LOG_LEVEL"
 _LEVELS = ("debug", "info", "warning", "error")

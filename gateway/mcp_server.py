@@ -15,14 +15,14 @@ from mcp.server.stdio import stdio_server
 
 from wakeful.agent.tools.cron import CronTools, Named, RunsArguments, read_update
 from wakeful.core.errors import UserError, WorkError
-from wakeful.core.rights import SHELL
-from wakeful.core.shapes import suggest
+from wakeful.core.permissions import SHELL
 from wakeful.core.text import cut_middle
+from wakeful.core.validation import suggest
 from wakeful.gateway.store import Store
-from wakeful.scheduler.job_rules import Actor
-from wakeful.scheduler.jobs import Change
-from wakeful.scheduler.receipts import describe_schedule, describe_state
-from wakeful.scheduler.spec import JobSpec
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.jobs.service import Change
+from wakeful.scheduler.jobs.spec import JobSpec
+from wakeful.scheduler.views.text import describe_schedule, describe_state
 
 JOBS_LISTED = 100
 _SUMMARY_CHARS = 2000
@@ -81,7 +81,7 @@ class SchedulingTools:
             # A client keeps this process for days, in which settings and people change.
             with suppress(UserError):
                 config.reload()
-            await self._store.ground.people.refresh()
+            await self._store.context.people.refresh()
             text = await handler(call.arguments or {})
         except (UserError, WorkError) as error:
             text, failed = str(error), True
@@ -96,7 +96,7 @@ class SchedulingTools:
         return await self._receipt(await self._jobs.update(*read_update(arguments), self._actor))
 
     async def _list(self, _: Arguments) -> str:
-        now = self._store.ground.clock.now()
+        now = self._store.context.clock.now()
         visible = self._jobs.visible_to(self._actor)
         lines = [
             f"{job.name} (id {job.id}): {describe_schedule(job, now)} ({job.zone}); "
@@ -134,7 +134,7 @@ class SchedulingTools:
         return text + await self._if_stopped()
 
     async def _if_stopped(self) -> str:
-        running = await self._store.ground.db.group.has_server()
+        running = await self._store.context.db.cluster.has_server()
         return "" if running else "\nWakeful is not running, so nothing fires until it is started."
 
 

@@ -1,22 +1,26 @@
 """Plugins: entry points in the group `wakeful.plugins`, whose `setup(api)` extends Wakeful."""
 
+import asyncio
 import inspect
+import json
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
+from uuid import UUID
 
 import structlog
+from pydantic import create_model
 
 from wakeful.agent.agent import Agent
-from wakeful.agent.tools.tool import Tool
-from wakeful.core.database.backend import StorageError
-from wakeful.core.duties import together
+from wakeful.agent.tools.tool import Call, Tool
+from wakeful.core.db.backend import StorageError
 from wakeful.core.errors import UserError
-from wakeful.gateway.automation import ingest
-from wakeful.gateway.plugin_tools import tool_from
+from wakeful.core.loops import together
+from wakeful.core.validation import StrictModel
+from wakeful.scheduler.events.service import NewEvent
 from wakeful.scheduler.scheduler import Scheduler
 
 log = structlog.get_logger()
@@ -27,13 +31,26 @@ _RESTART_AFTER_SECS = (1, 5, 30, 300)
 
 Task = Callable[[], Awaitable[object]]
 
+_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")  # What the providers accept.
+
+
+async def ingest(
+    scheduler: Scheduler, event: object, fields: dict[str, Any], **defaults: str
+) -> bool:
+    """It may be awaited from any task of the loop."""
+    if not isinstance(event, Mapping | None):
+        raise UserError('Give an event as a dict, or as keywords: event_type="door.rang".')
+    given = {**defaults, **(event or {}), **fields}
+    new = NewEvent.parse({k: str(v) if isinstance(v, UUID) else v for k, v in given.items()})
+    return await scheduler.context.db.spawn(scheduler.events.ingest(new))
+
 
 class PluginApi:
     """What `setup` is given. What it registers takes effect only if `setup` returns."""
 
     def __init__(self, name: str, scheduler: Scheduler) -> None:
         self.name = name
-        self.home = scheduler.ground.home.path
+        self.home = scheduler.context.home.path
         self.event_types: dict[str, str] = {}
         self.tools: list[Tool[Any]] = []
         self.tasks: list[Task] = []
@@ -77,7 +94,7 @@ class PluginApi:
 class Plugins:
     def __init__(self, scheduler: Scheduler, agent: Agent) -> None:
         self._scheduler = scheduler
-        self._clock = scheduler.ground.clock
+        self._clock = scheduler.context.clock
         self._toolbox = agent.toolbox
         self._tried: set[str] = set()
         self.loaded: list[PluginApi] = []
@@ -116,10 +133,40 @@ class Plugins:
 
     async def _report(self, name: str, what: str, error: BaseException) -> None:
         """The owner hears of a plugin at most once a day."""
-        ground = self._scheduler.ground
+        context = self._scheduler.context
         log.error(f"plugin {what}", plugin=name, exc_info=error)
         with suppress(StorageError):
             await self._scheduler.outbox.tell_owner(
                 f"The plugin {name} {what}: {error!r}",
-                key=f"plugin:{name[:200]}:{ground.clock.now():%F}",
+                key=f"plugin:{name[:200]}:{context.clock.now():%F}",
             )
+
+
+def tool_from(
+    function: Callable[..., object], name: str, description: str | None, *, trusted: bool
+) -> Tool[Any]:
+    async def run(_call: Call, arguments: StrictModel) -> str:
+        # In the thread, an async function only makes the coroutine that is awaited here.
+        result = await asyncio.to_thread(function, **dict(arguments))
+        result = await result if inspect.isawaitable(result) else result
+        if isinstance(result, str):
+            return result
+        return json.dumps(result, default=str, ensure_ascii=False)
+
+    if not _NAME.fullmatch(name):
+        raise UserError(f"The tool name {name!r} must be at most 64 letters, digits, _ and -.")
+    if not (description := description or inspect.getdoc(function)):
+        raise UserError(f"The tool {name} needs a docstring or a description.")
+    tool = Tool(name, description, _arguments(function, name), run, reads_outside=not trusted)
+    _ = tool.spec  # A type with no JSON schema fails here, and not in every later turn.
+    return tool
+
+
+def _arguments(function: Callable[..., object], name: str) -> type[StrictModel]:
+    fields: dict[str, Any] = {}
+    for one in inspect.signature(function, eval_str=True).parameters.values():
+        if one.kind not in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY):
+            raise UserError(f"The tool {name} cannot take {one}: give each argument a name.")
+        kind = str if one.annotation is one.empty else one.annotation
+        fields[one.name] = (kind, ... if one.default is one.empty else one.default)
+    return create_model(name, __base__=StrictModel, **fields)

@@ -6,21 +6,21 @@ from contextlib import aclosing, asynccontextmanager
 from wakeful.agent.agent import Agent
 from wakeful.bot.bot import TelegramBot
 from wakeful.core.clock import Clock
-from wakeful.core.database.signals import Topic
-from wakeful.core.duties import stop, together
+from wakeful.core.db.signals import Topic
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
-from wakeful.gateway.first_start import ensure_web_token
-from wakeful.gateway.monitoring import Monitoring
+from wakeful.core.loops import stop, together
+from wakeful.gateway.config.first_start import ensure_web_token
+from wakeful.gateway.config.reloading import Reloader
+from wakeful.gateway.ops.monitoring import Monitoring
 from wakeful.gateway.plugins import Plugins
-from wakeful.gateway.reloading import Reloader
 from wakeful.gateway.store import Store, open_store
-from wakeful.lifecycle.job_files import JobFiles
+from wakeful.lifecycle.job_files.sync import JobFileSync
 from wakeful.lifecycle.lifecycle import Lifecycle
 from wakeful.lifecycle.reports import Reports
-from wakeful.scheduler.courier import Send
-from wakeful.scheduler.engine import Engine
 from wakeful.scheduler.tables import Run
+from wakeful.scheduler.workers.dispatcher import Send
+from wakeful.scheduler.workers.engine import Engine
 from wakeful.web.server import Operations, WebServer
 
 
@@ -28,11 +28,11 @@ class Runtime:
     def __init__(self, store: Store) -> None:
         config, scheduler = store.config, store.scheduler
         self.store = store
-        self._db = store.ground.db
+        self._db = store.context.db
         self.reloader = Reloader(config, scheduler)
         self.agent = agent = Agent(scheduler, lambda: config.settings, lambda: config.env)
         self.lifecycle = Lifecycle(scheduler, agent, lambda: config.settings.heartbeat)
-        self.job_files = JobFiles(scheduler)
+        self.job_files = JobFileSync(scheduler)
         self.reports = Reports(scheduler)
         self.plugins = Plugins(scheduler, agent)
         self.monitoring = Monitoring(store, agent, lambda: self.bot.problem)
@@ -68,16 +68,16 @@ class Runtime:
                 self.lifecycle.note_bootstrap,
                 self.monitoring.count_runs,
             ],
-            forgetters=[
-                agent.sessions.forget,
-                agent.senders.forget_sent_files,
-                self.reports.forget,
+            pruners=[
+                agent.sessions.prune,
+                agent.senders.prune_sent_files,
+                self.reports.prune,
             ],
         )
 
     async def serve(self, on_ready: Callable[[], object] = lambda: None) -> None:
         """Run until cancelled. What can stop a start raises `UserError` before `on_ready`."""
-        if not await self._db.group.join():
+        if not await self._db.cluster.join():
             raise UserError(
                 f"Another Wakeful is using {self.store.config.home.path}. "
                 "Stop it, or give this one its own --home."
@@ -90,8 +90,8 @@ class Runtime:
             await self.lifecycle.start()
             on_ready()
             await together(
-                self._db.group.watch(),
-                self._db.group.lead(self._lead),
+                self._db.cluster.watch(),
+                self._db.cluster.lead(self._lead),
                 self.engine.work(),
                 self.bot.work(),
                 self.web.run(),
@@ -103,17 +103,17 @@ class Runtime:
 
     async def carry_out(self, run: Run) -> bool:
         """Make one attempt at a run here, unless there is a server to do it."""
-        group = self._db.group
-        if await group.has_server() or not await group.join():
+        cluster = self._db.cluster
+        if await cluster.has_server() or not await cluster.join():
             return False
-        duties = [self._db.spawn(group.watch()), self._db.spawn(self.agent.mcp.run())]
+        duties = [self._db.spawn(cluster.watch()), self._db.spawn(self.agent.mcp.run())]
         try:
             await self.plugins.load()
             await self.engine.carry_out(run)
             await self.reports.step()
         finally:
             await stop(*duties)
-            await group.leave()
+            await cluster.leave()
         return True
 
     async def aclose(self) -> None:

@@ -5,16 +5,16 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from wakeful.core.clock import Clock
-from wakeful.core.database.opening import Schema, open_database
-from wakeful.core.database.signals import Signals
-from wakeful.core.ground import Ground
+from wakeful.core.context import Context
+from wakeful.core.db.opening import Schema, open_database
+from wakeful.core.db.signals import Signals
 from wakeful.core.home import Home
-from wakeful.core.people import People, Person
-from wakeful.gateway.config import Config
-from wakeful.gateway.first_start import open_home
-from wakeful.scheduler.job_rules import Actor
+from wakeful.core.users import People, Person
+from wakeful.gateway.config.config import Config
+from wakeful.gateway.config.first_start import open_home
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.spec import JobSpec
 
 SCHEMA = Schema(
     tables=[f"wakeful.{part}.tables" for part in ("core", "scheduler", "agent", "bot")],
@@ -25,12 +25,12 @@ SCHEMA = Schema(
 @dataclass(frozen=True)
 class Store:
     config: Config
-    ground: Ground
+    context: Context
     scheduler: Scheduler
 
     @property
     def owner(self) -> Actor:
-        return Actor(self.ground.people.owner)
+        return Actor(self.context.people.owner)
 
 
 @asynccontextmanager
@@ -39,13 +39,13 @@ async def open_store(home: Home, clock: Clock | None = None) -> AsyncIterator[St
     config, signals = open_home(home), Signals()
 
     async def back_up() -> None:
-        from wakeful.gateway.backup import back_up_before_migration
+        from wakeful.gateway.ops.backup import back_up_before_migration
 
         await back_up_before_migration(config)
 
     def vet(spec: JobSpec, author: Person) -> None:
         if spec.model or spec.tools or isinstance(spec.deliver, tuple):
-            from wakeful.agent.vetting import vet
+            from wakeful.agent.tools.vetting import vet
 
             vet(spec, author, home, config.settings)
 
@@ -53,5 +53,5 @@ async def open_store(home: Home, clock: Clock | None = None) -> AsyncIterator[St
     async with open_database(backend, SCHEMA, signals, back_up) as db:
         people = People(db, config.people)
         await people.refresh()
-        ground = Ground(home, clock or Clock(), db, people, config.secrets)
-        yield Store(config, ground, Scheduler(ground, lambda: config.settings.scheduler, vet))
+        context = Context(home, clock or Clock(), db, people, config.secrets)
+        yield Store(config, context, Scheduler(context, lambda: config.settings.scheduler, vet))

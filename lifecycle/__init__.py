@@ -1,1 +1,0 @@
-"""Markdown files that become runs: BOOTSTRAP, BOOT, HEARTBEAT and job files."""

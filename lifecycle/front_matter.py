@@ -5,18 +5,18 @@ number in base 60, `no` and `on` are words, and a date stays as it was written.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from wakeful.core.errors import UserError
+from wakeful.core.users import UNPAIRED_OWNER
+from wakeful.core.validation import StrictModel, suggest
 
 if TYPE_CHECKING:
     import yaml
-
 MAX_FRONT_MATTER_CHARS = 250_000
 MAX_NESTING = 20
-
 _OPENING = re.compile(r"\s*+---[^\S\n]*+(?:\n|\Z)")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+$", re.MULTILINE)
 # YAML keeps `*` and `@` for itself, and people begin cron expressions with both.
@@ -165,3 +165,45 @@ class _Reader:
         else:
             fix = "Write `key: value`, and put text with : * @ or brackets in 'single quotes'."
         return LineError(self._first_line + index, f"this is not YAML ({error.problem}). {fix}")
+
+
+class _ToolChoice(StrictModel):
+    enabled: bool = True
+    names: tuple[str, ...] | None = None
+
+
+def known_fields(document: Document, keys: Collection[str]) -> dict[str, Any]:
+    """The fields that have a value, each under its spelling in `keys`."""
+    spellings = {plain_key(key): key for key in keys}
+    fields: dict[str, Any] = {}
+    for written, value in document.fields.items():
+        key, line = spellings.get(plain_key(written)), document.lines[written]
+        if key is None:
+            raise LineError(line, f"unknown key {written[:60]!r}. {suggest(written[:60], keys)}")
+        if key in fields:
+            raise LineError(line, f"{key!r} is given twice. Remove one.")
+        fields[key] = value
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def with_owner(deliver: object, owner_id: int) -> object:
+    """In a file, `owner` is a destination."""
+    items = deliver if isinstance(deliver, list) else [deliver]
+    owner = "origin" if owner_id == UNPAIRED_OWNER else owner_id
+    return [owner if str(item).strip().lower() == "owner" else item for item in items]
+
+
+def with_tool_names(fields: dict[str, Any]) -> dict[str, Any]:
+    """`tools` is a list, names with commas between them, true, false or `{enabled, names}`."""
+    tools = fields.get("tools")
+    if isinstance(tools, str) and tools.lower() in ("true", "false"):
+        tools = {"enabled": tools}
+    if isinstance(tools, str):
+        return fields | {"tools": tools.replace(",", " ").split()}
+    if isinstance(tools, dict):
+        try:
+            choice = _ToolChoice.parse(tools)
+        except UserError as error:
+            raise UserError(f"tools: {error}") from None
+        return fields | {"tools": choice.names if choice.enabled else ()}
+    return fields

@@ -14,18 +14,18 @@ from wakeful.agent.agent import Agent
 from wakeful.agent.budget import HEARTBEAT
 from wakeful.agent.tools.tool import Call, Tool
 from wakeful.agent.tools.wakeups import continuation
-from wakeful.core.database.signals import Topic
-from wakeful.core.durations import parse_duration
+from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotAllowedError, UserError, WorkError
-from wakeful.core.moments import DailyWindow
-from wakeful.core.shapes import Shape
 from wakeful.core.text import cut_middle
-from wakeful.lifecycle.prompt_files import read_prompt
+from wakeful.core.time.durations import parse_duration
+from wakeful.core.time.moments import DailyWindow
+from wakeful.core.validation import StrictModel
+from wakeful.lifecycle.prompts import read_prompt
 from wakeful.lifecycle.settings import HeartbeatSettings
-from wakeful.scheduler.order import Cause, Order
-from wakeful.scheduler.outcome import Result, SkippedError
+from wakeful.scheduler.jobs.spec import Action, JobSpec
+from wakeful.scheduler.runs.outcome import Result, SkippedError
+from wakeful.scheduler.runs.request import Cause, RunRequest
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.spec import Action, JobSpec
 from wakeful.scheduler.tables import Job, Run
 
 FILE = "HEARTBEAT.md"
@@ -36,7 +36,7 @@ _LAST_REPORT_CHARS = 1500
 _ALERTS_COMPARED = 200
 
 
-class WakeArguments(Shape):
+class WakeArguments(StrictModel):
     message: str = Field("", max_length=4000)
 
 
@@ -45,7 +45,7 @@ class Heartbeat:
         self, scheduler: Scheduler, agent: Agent, settings: Callable[[], HeartbeatSettings]
     ) -> None:
         self._scheduler = scheduler
-        self._ground = scheduler.ground
+        self._context = scheduler.context
         self._agent = agent
         self._settings = settings
 
@@ -73,20 +73,20 @@ class Heartbeat:
             }
         )
         digest = hashlib.sha256(spec.model_dump_json().encode()).hexdigest()
-        job = await self._scheduler.sourced_jobs.find(FILE)
+        job = await self._scheduler.jobs_from_files.find(FILE)
         if job and job.source_digest == digest:
             return job
-        return await self._scheduler.sourced_jobs.put(FILE, digest, spec, trusted=False)
+        return await self._scheduler.jobs_from_files.put(FILE, digest, spec, trusted=False)
 
     async def start(self, message: str = "", depth: int = 0) -> Run:
         """A beat now, whatever the hour."""
         note = f"{_WOKEN}{message.strip()}" if message.strip() else _AS_USUAL
-        order = Order(
+        request = RunRequest(
             action=Action(prompt=note, notify="if_news"),
-            tools=self._ground.people.owner.tools,
+            tools=self._context.people.owner.tools,
             depth=depth,
         )
-        return await self._scheduler.runs.start(await self.sync(), order)
+        return await self._scheduler.runs.start(await self.sync(), request)
 
     async def execute(self, run: Run) -> Result:
         try:
@@ -98,62 +98,64 @@ class Heartbeat:
         self._require_time_and_model(run, action)
         await self._wait_for_chat()
         recent = await self._recent_alerts(run)
-        order = run.order.model_copy(
+        request = run.request.model_copy(
             update={
                 "action": action,
                 "approved": (await self.sync()).approved,
-                "tools": self._ground.people.owner.tools,
+                "tools": self._context.people.owner.tools,
             }
         )
-        prompt = await self._prompt(run, order, recent)
-        order = order.model_copy(update={"action": action.model_copy(update={"prompt": prompt})})
-        result = await self._agent.executor.execute(run, order)
+        prompt = await self._prompt(run, request, recent)
+        request = request.model_copy(
+            update={"action": action.model_copy(update={"prompt": prompt})}
+        )
+        result = await self._agent.executor.execute(run, request)
         if result.text and _gist(result.text) in {_gist(past.summary or "") for past in recent}:
             return replace(result, text="", reason="The same alert was sent within the last day.")
         return result
 
     def _read(self) -> Action | None:
-        action = read_prompt(self._ground.home.path / FILE, self._ground.people)
+        action = read_prompt(self._context.home.path / FILE, self._context.people)
         return action and action.model_copy(
             update={"model": action.model or self._settings().model}
         )
 
     def _require_time_and_model(self, run: Run, action: Action) -> None:
-        hours, zone = self._settings().active_hours, self._ground.people.owner.zone
-        asleep = hours and not DailyWindow.parse(hours).contains(self._ground.clock.now(), zone)
+        hours, zone = self._settings().active_hours, self._context.people.owner.zone
+        asleep = hours and not DailyWindow.parse(hours).contains(self._context.clock.now(), zone)
         if asleep and run.cause != Cause.MANUAL:
             raise SkippedError(f"It is outside the active hours, {hours}.")
         if not (action.model or self._agent.models.default_name):
             raise SkippedError("No model is set up.")
 
     async def _wait_for_chat(self) -> None:
-        finished = self._ground.db.signals.listen(Topic.FINISHED)
+        finished = self._context.db.signals.listen(Topic.FINISHED)
         while await Run.exists(status="running", cause=Cause.CHAT.value):
-            await self._ground.clock.wait(finished, 5)
+            await self._context.clock.wait(finished, 5)
             finished.clear()
 
     async def _recent_alerts(self, run: Run) -> list[Run]:
-        since = self._ground.clock.now() - timedelta(days=1)
+        since = self._context.clock.now() - timedelta(days=1)
         alerts = Run.filter(
             job_id=run.job_id, status="succeeded", has_news=True, finished_at__gt=since
         )
         return await alerts.order_by("-id").limit(_ALERTS_COMPARED)
 
-    async def _prompt(self, run: Run, order: Order, recent: list[Run]) -> str:
-        parts = [f"This is your heartbeat checklist:\n{order.action.prompt}"]
-        if run.cause == Cause.MANUAL and run.order.action.body.startswith(_WOKEN):
-            parts.append(run.order.action.body)
-        if recent and await self._same_readers(recent[0], order):
+    async def _prompt(self, run: Run, request: RunRequest, recent: list[Run]) -> str:
+        parts = [f"This is your heartbeat checklist:\n{request.action.prompt}"]
+        if run.cause == Cause.MANUAL and run.request.action.body.startswith(_WOKEN):
+            parts.append(run.request.action.body)
+        if recent and await self._same_readers(recent[0], request):
             last = cut_middle(recent[0].summary or "", _LAST_REPORT_CHARS)
             parts.append(f"You last reported this, so do not repeat it:\n{last}")
         return "\n\n".join([*parts, "If nothing needs attention, answer only HEARTBEAT_OK."])
 
-    async def _same_readers(self, past: Run, order: Order) -> bool:
+    async def _same_readers(self, past: Run, request: RunRequest) -> bool:
         """A report for fewer people may hold what is private to them."""
         had_it = {
             delivery.destination for delivery in await self._scheduler.outbox.of_runs([past.id])
         }
-        return had_it.issuperset(self._scheduler.destinations(order, self._ground.people.owner))
+        return had_it.issuperset(self._scheduler.destinations(request, self._context.people.owner))
 
     async def _wake(self, call: Call, arguments: WakeArguments) -> str:
         turn = call.turn

@@ -7,17 +7,17 @@ from typing import Literal
 
 from wakeful.agent.agent import Agent
 from wakeful.agent.budget import HEARTBEAT
-from wakeful.core.database.signals import Topic
-from wakeful.core.duties import repeat
+from wakeful.core.db.signals import Topic
 from wakeful.core.errors import UserError
+from wakeful.core.loops import repeat
 from wakeful.core.tables import Marker
 from wakeful.lifecycle.heartbeat import Heartbeat
-from wakeful.lifecycle.prompt_files import read_prompt
+from wakeful.lifecycle.prompts import read_prompt
 from wakeful.lifecycle.settings import HeartbeatSettings
-from wakeful.scheduler.order import Cause, Order
-from wakeful.scheduler.outcome import Finished, Result, SkippedError
+from wakeful.scheduler.jobs.spec import Action
+from wakeful.scheduler.runs.outcome import Finished, Result, SkippedError
+from wakeful.scheduler.runs.request import Cause, RunRequest
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.spec import Action
 from wakeful.scheduler.tables import Run, Status
 
 Prompt = Literal["bootstrap", "boot", "heartbeat"]
@@ -32,8 +32,8 @@ class Lifecycle:
     def __init__(
         self, scheduler: Scheduler, agent: Agent, settings: Callable[[], HeartbeatSettings]
     ) -> None:
-        self._ground = scheduler.ground
-        self._db = scheduler.ground.db
+        self._context = scheduler.context
+        self._db = scheduler.context.db
         self._runs = scheduler.runs
         self._agent = agent
         self._bootstrap_not_before: datetime | None = None
@@ -52,15 +52,15 @@ class Lifecycle:
                 await self._submit(BOOT, Cause.LIFECYCLE)
 
     async def run(self) -> None:
-        await repeat(self.step, self._ground.clock, self._db.signals.listen(Topic.SETTINGS))
+        await repeat(self.step, self._context.clock, self._db.signals.listen(Topic.SETTINGS))
 
     async def step(self) -> None:
         await self.heartbeat.sync()
         if self._settings_changed.is_set():  # What made BOOTSTRAP fail may have been mended.
             self._settings_changed.clear()
             self._bootstrap_not_before = None
-        now = self._ground.clock.now()
-        ready = self._agent.models.default_name and self._ground.people.allowed_ids
+        now = self._context.clock.now()
+        ready = self._agent.models.default_name and self._context.people.allowed_ids
         if not ready or now < (self._bootstrap_not_before or now):
             return
         async with self._db.transaction():
@@ -90,7 +90,7 @@ class Lifecycle:
             await self._require_calm_start(run)
             await self._wait_for_bootstrap()
         return await self._agent.executor.execute(
-            run, run.order.model_copy(update={"action": action})
+            run, run.request.model_copy(update={"action": action})
         )
 
     async def note_bootstrap(self, finished: Sequence[Finished]) -> None:
@@ -100,10 +100,10 @@ class Lifecycle:
             if run.status == Status.SUCCEEDED:
                 await self._db.insert([Marker(name=BOOTSTRAP, value=str(run.id))])
             else:
-                self._bootstrap_not_before = self._ground.clock.now() + _BOOTSTRAP_AGAIN_AFTER
+                self._bootstrap_not_before = self._context.clock.now() + _BOOTSTRAP_AGAIN_AFTER
 
     def _read(self, name: str) -> Action | None:
-        return read_prompt(self._ground.home.path / _FILES[name], self._ground.people)
+        return read_prompt(self._context.home.path / _FILES[name], self._context.people)
 
     def _has_content(self, name: str) -> bool:
         with suppress(UserError):  # Its run fails with the cause, which tells the owner.
@@ -111,9 +111,9 @@ class Lifecycle:
         return True
 
     async def _submit(self, name: str, cause: Cause) -> Run:
-        owner = self._ground.people.owner
-        order = Order(action=Action(prompt=_FILES[name]), tools=owner.tools)
-        return await self._runs.submit(name, cause, order, owner.id)
+        owner = self._context.people.owner
+        request = RunRequest(action=Action(prompt=_FILES[name]), tools=owner.tools)
+        return await self._runs.submit(name, cause, request, owner.id)
 
     async def _require_calm_start(self, run: Run) -> None:
         earlier = Run.filter(job_name=BOOT, cause=Cause.LIFECYCLE.value, id__lt=run.id)
@@ -130,5 +130,5 @@ class Lifecycle:
         """For its first attempt only: its retries may take long."""
         finished = self._db.signals.listen(Topic.FINISHED)
         while await Run.exists(job_name=BOOTSTRAP, finished_at=None, failures=0):
-            await self._ground.clock.wait(finished, 5)
+            await self._context.clock.wait(finished, 5)
             finished.clear()

@@ -5,36 +5,42 @@ disk, so a crash in between only means that the file is written again.
 """
 
 import asyncio
+import json
 import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import structlog
 
 from wakeful.agent.tables import Entry, Role
 from wakeful.core.clock import Clock
-from wakeful.core.database.signals import Topic
-from wakeful.core.duties import repeat
-from wakeful.lifecycle.report_text import write_up
+from wakeful.core.db.signals import Topic
+from wakeful.core.errors import UserError
+from wakeful.core.loops import repeat
+from wakeful.core.text import cut_middle
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Run
 
 log = structlog.get_logger()
-
 _RUNS_A_BATCH = 100
 _QUIET_SECS = 0.3
 _LONGEST_WAIT_SECS = 5
 
+_LONGEST_TOOL_TEXT = 2000
+_LONGEST_EVENT = 100_000
+
 
 class Reports:
     def __init__(self, scheduler: Scheduler) -> None:
-        self._ground = scheduler.ground
-        self._db = scheduler.ground.db
-        self._folder = scheduler.ground.home.reports
+        self._context = scheduler.context
+        self._db = scheduler.context.db
+        self._folder = scheduler.context.home.reports
         self._finished = self._db.signals.listen(Topic.FINISHED)
 
     async def run(self) -> None:
@@ -51,7 +57,7 @@ class Reports:
             async with self._db.transaction():
                 await Run.filter(id__in=[run.id for run in runs]).update(report_due=False)
 
-    async def forget(self, before: datetime) -> None:
+    async def prune(self, before: datetime) -> None:
         await asyncio.to_thread(self._remove_older, before.timestamp())
 
     async def _step_when_quiet(self) -> None:
@@ -71,7 +77,7 @@ class Reports:
 
     def _write(self, runs: Sequence[Run], transcripts: Mapping[int, list[Entry]]) -> None:
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        zone, mask = self._ground.people.owner.zone, self._ground.secrets.mask
+        zone, mask = self._context.people.owner.zone, self._context.secrets.mask
         drafts = {run.id: self._folder / f".{run.id}.tmp" for run in runs}
         for run in runs:
             text = write_up(run, transcripts.get(run.id, []), zone, mask)
@@ -96,3 +102,52 @@ def _flush(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def write_up(run: Run, entries: Sequence[Entry], zone: ZoneInfo, mask: Callable[[str], str]) -> str:
+    def block(text: str, most: int | None = None, language: str = "text") -> str:
+        text = cut_middle(mask(text), most) if most else mask(text)
+        fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", text)), default=0))
+        return f"{fence}{language}\n{text}\n{fence}"
+
+    name = re.sub(r"([\\`*_\[\]<&])", r"\\\1", mask(run.job_name))
+    parts = [f"# {name}", "\n".join(f"- {fact}" for fact in _facts(run, zone))]
+    if run.reason:
+        parts += ["## Reason", block(run.reason)]
+    parts += ["## Output", block(run.summary) if run.summary else "None."]
+    if calls := [block(call, _LONGEST_TOOL_TEXT) for call in _tool_calls(entries)]:
+        parts += ["## Tool calls", *calls]
+    with suppress(UserError):  # An order that cannot be read is why this run failed.
+        for event in run.request.events:
+            text = json.dumps(event.model_dump(mode="json"), indent=2, ensure_ascii=False)
+            parts += ["## Event", block(text, _LONGEST_EVENT, "json")]
+    return "\n\n".join(parts) + "\n"
+
+
+def _facts(run: Run, zone: ZoneInfo) -> Iterator[str]:
+    def local(moment: datetime) -> str:
+        return moment.astimezone(zone).isoformat(" ", "seconds")
+
+    yield f"Run: {run.id}"
+    yield f"Status: {run.status}"
+    yield f"Trigger: {run.cause}"
+    yield f"Due: {local(run.scheduled_for)}"
+    if run.started_at and run.finished_at:
+        yield f"Started: {local(run.started_at)}"
+        yield f"Finished: {local(run.finished_at)}"
+        yield f"Took: {(run.finished_at - run.started_at).total_seconds():.1f} s"
+    yield f"Attempts: {run.attempts}"
+    yield f"Tokens: {run.input_tokens} in ({run.cached_tokens} cached), {run.output_tokens} out"
+    yield f"Cost: ${run.cost_usd:.4f}"
+
+
+def _tool_calls(entries: Sequence[Entry]) -> Iterator[str]:
+    results = {
+        (entry.session, entry.details.get("tool_call_id")): entry.text
+        for entry in entries
+        if entry.role == Role.TOOL
+    }
+    for entry in entries:
+        for call in entry.details.get("tool_calls", ()):
+            result = results.get((entry.session, call["id"]), "(no result)")
+            yield f"{call['name']} {call['arguments']}\n→ {result}"

@@ -4,14 +4,14 @@ from datetime import timedelta
 
 from pydantic import field_validator
 
-from wakeful.agent.providers.settings import ModelName
-from wakeful.core.durations import Duration, parse_duration
+from wakeful.agent.llm.settings import ModelName
 from wakeful.core.errors import UserError
-from wakeful.core.moments import WindowText
-from wakeful.core.shapes import Shape
+from wakeful.core.time.durations import Duration, parse_duration
+from wakeful.core.time.moments import WindowText
+from wakeful.core.validation import StrictModel
 
 
-class HeartbeatSettings(Shape):
+class HeartbeatSettings(StrictModel):
     every: Duration = "30m"
     active_hours: WindowText | None = None
     model: ModelName | None = None

@@ -1,1 +1,0 @@
-"""Triggers, jobs, runs, events and the outbox. It knows neither Telegram nor models."""

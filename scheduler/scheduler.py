@@ -4,41 +4,43 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from wakeful.core.context import Context
 from wakeful.core.errors import UserError
-from wakeful.core.ground import Ground
-from wakeful.core.people import Person
-from wakeful.core.zones import find_zone
-from wakeful.scheduler import destinations
-from wakeful.scheduler.authors import Authors
-from wakeful.scheduler.events import Events
-from wakeful.scheduler.job_edits import JobEditor, Vet
-from wakeful.scheduler.jobs import Jobs
-from wakeful.scheduler.order import Order
-from wakeful.scheduler.outbox import Outbox
-from wakeful.scheduler.receipts import Notice, Receipts
-from wakeful.scheduler.runs import Runs
+from wakeful.core.time.zones import find_zone
+from wakeful.core.users import Person
+from wakeful.scheduler.events.service import Events
+from wakeful.scheduler.jobs.authors import Authors
+from wakeful.scheduler.jobs.editor import JobEditor, Vet
+from wakeful.scheduler.jobs.from_files import JobsFromFiles
+from wakeful.scheduler.jobs.service import Jobs
+from wakeful.scheduler.outbox import destinations
+from wakeful.scheduler.outbox.service import Outbox
+from wakeful.scheduler.runs.request import RunRequest
+from wakeful.scheduler.runs.service import Runs
 from wakeful.scheduler.settings import SchedulerSettings
-from wakeful.scheduler.sourced_jobs import SourcedJobs
 from wakeful.scheduler.tables import Job, Run
-from wakeful.scheduler.views import job_view, run_view
+from wakeful.scheduler.views.json import job_view, run_view
+from wakeful.scheduler.views.text import Notice, Receipts
 
 
 class Scheduler:
-    def __init__(self, ground: Ground, settings: Callable[[], SchedulerSettings], vet: Vet) -> None:
-        self.ground = ground
+    def __init__(
+        self, context: Context, settings: Callable[[], SchedulerSettings], vet: Vet
+    ) -> None:
+        self.context = context
         self.settings = settings
-        self.editor = JobEditor(ground, vet)
-        self.outbox = Outbox(ground)
-        self.jobs = Jobs(ground, self.editor, self.outbox)
-        self.sourced_jobs = SourcedJobs(ground, self.jobs, self.editor, self.outbox)
-        self.runs = Runs(ground, self.jobs)
-        self.events = Events(ground, self.outbox)
-        self.authors = Authors(ground, self.outbox)
-        self.receipts = Receipts(ground, settings)
+        self.editor = JobEditor(context, vet)
+        self.outbox = Outbox(context)
+        self.jobs = Jobs(context, self.editor, self.outbox)
+        self.jobs_from_files = JobsFromFiles(context, self.jobs, self.editor, self.outbox)
+        self.runs = Runs(context, self.jobs)
+        self.events = Events(context, self.outbox)
+        self.authors = Authors(context, self.outbox)
+        self.receipts = Receipts(context, settings)
 
-    def destinations(self, order: Order, author: Person) -> list[str]:
-        deliver = order.action.deliver or self.settings().default_deliver
-        return destinations.resolve(deliver, order.origin, author, self.ground.people)
+    def destinations(self, request: RunRequest, author: Person) -> list[str]:
+        deliver = request.action.deliver or self.settings().default_deliver
+        return destinations.resolve(deliver, request.origin, author, self.context.people)
 
     async def move_to(self, person: Person, place: str) -> Notice:
         """Set a person's zone from what they typed in a chat."""

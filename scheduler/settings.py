@@ -4,13 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from wakeful.core.shapes import Shape
+from wakeful.core.validation import StrictModel
 
 MAX_RETRIES = 100
 MAX_TIMEOUT_SECS = 7 * 24 * 3600
 
 
-class SchedulerSettings(Shape):
+class SchedulerSettings(StrictModel):
     max_concurrent_runs: int = Field(16, ge=1, le=10_000)
     max_retries: int = Field(3, ge=0, le=MAX_RETRIES)
     timeout_secs: int = Field(1800, ge=1, le=MAX_TIMEOUT_SECS)

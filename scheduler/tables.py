@@ -10,13 +10,13 @@ from zoneinfo import ZoneInfo
 
 from tortoise import Model, fields
 
-from wakeful.core.database.fields import Instant, Text
+from wakeful.core.db.fields import Instant, Text
 from wakeful.core.errors import UserError
-from wakeful.scheduler.buttons import Button
-from wakeful.scheduler.order import CONVERSATION_CAUSES, Order
-from wakeful.scheduler.schedules import Trigger
-from wakeful.scheduler.spec import JobSpec, read_stored
-from wakeful.scheduler.usage import Usage
+from wakeful.scheduler.jobs.spec import JobSpec, read_stored
+from wakeful.scheduler.outbox.buttons import Button
+from wakeful.scheduler.runs.request import CONVERSATION_CAUSES, RunRequest
+from wakeful.scheduler.runs.usage import Usage
+from wakeful.scheduler.schedules.base import Trigger
 
 
 class Status(StrEnum):
@@ -172,8 +172,8 @@ class Run(_PlainAttributes, Model):
         )
 
     @cached_property
-    def order(self) -> Order:
-        return Order.parse_json(self.order_json)
+    def request(self) -> RunRequest:
+        return RunRequest.parse_json(self.order_json)
 
     @property
     def progress(self) -> dict[str, Any]:
@@ -183,16 +183,16 @@ class Run(_PlainAttributes, Model):
     @property
     def session_id(self) -> str:
         with suppress(UserError):  # A run whose order is damaged is still listed.
-            if self.order.session:
-                return self.order.session
-            if self.job_id and self.order.action.session_mode == "persistent":
+            if self.request.session:
+                return self.request.session
+            if self.job_id and self.request.action.session_mode == "persistent":
                 return f"job:{self.job_id}"
         return f"run:{self.id}"
 
     @property
     def sends_event(self) -> bool:
         """What continues a conversation, as a wake-up does, stays in it."""
-        return self.cause not in CONVERSATION_CAUSES and not self.order.session
+        return self.cause not in CONVERSATION_CAUSES and not self.request.session
 
     @property
     def usage(self) -> Usage:

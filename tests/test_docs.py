@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from wakeful.gateway.settings import read_settings
-from wakeful.lifecycle.job_format import read_definition
-from wakeful.lifecycle.prompt_files import read_prompt
-from wakeful.scheduler.spec import JobSpec
+from wakeful.gateway.config.settings import read_settings
+from wakeful.lifecycle.job_files.definition import read_definition
+from wakeful.lifecycle.prompts import read_prompt
+from wakeful.scheduler.jobs.spec import JobSpec
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]

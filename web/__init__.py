@@ -1,1 +1,0 @@
-"""The web face: the page, the HTTP API and incoming webhooks."""

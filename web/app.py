@@ -7,10 +7,10 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from wakeful.web import feed, health, hooks, page
-from wakeful.web.api import cards, chat, events, files, jobs, outlook, runs, sessions
+from wakeful.web import auth, webhooks, websocket
+from wakeful.web.api import cards, chat, events, files, health, jobs, outlook, runs, sessions
+from wakeful.web.auth import Guard
 from wakeful.web.errors import Problem, answer_errors
-from wakeful.web.guard import Guard
 from wakeful.web.services import Services
 
 
@@ -35,8 +35,8 @@ def build_app(services: Services) -> ASGIApp:
             dependencies=[Depends(HTTPBearer(auto_error=False))],
             responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
         )
-    for part in (hooks, health, feed):
+    for part in (webhooks, health, websocket):
         app.include_router(part.router)
-    app.include_router(page.router, include_in_schema=False)
-    app.mount("/static", StaticFiles(directory=page.STATIC))
+    app.include_router(auth.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=auth.STATIC))
     return Guard(app, services)

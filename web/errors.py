@@ -6,7 +6,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
-from wakeful.core.database.backend import StorageError
+from wakeful.core.db.backend import StorageError
 from wakeful.core.errors import ConflictError, NotAllowedError, NotFoundError, UserError
 from wakeful.web.services import Services
 
@@ -42,7 +42,7 @@ def refusal(status: int, detail: str) -> JSONResponse:
 
 
 def answer_errors(app: FastAPI, services: Services) -> None:
-    mask = services.ground.secrets.mask
+    mask = services.context.secrets.mask
 
     async def known(_: Request, error: Exception) -> JSONResponse:
         status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
@@ -62,7 +62,7 @@ def answer_errors(app: FastAPI, services: Services) -> None:
     async def hung_up(_: Request, __: Exception) -> JSONResponse:
         return refusal(400, "The body was cut short.")
 
-    for kind in services.ground.db.backend.outages:
+    for kind in services.context.db.backend.outages:
         app.add_exception_handler(kind, unreadable)
     for kind in _STATUSES:
         app.add_exception_handler(kind, known)

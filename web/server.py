@@ -35,7 +35,7 @@ class WebServer:
         env: Callable[[], Mapping[str, str]],
         operations: Operations,
     ) -> None:
-        credentials = Credentials(env, scheduler.ground.clock)
+        credentials = Credentials(env, scheduler.context.clock)
         self.services = Services(
             scheduler, agent, lifecycle, settings, env, operations, credentials
         )

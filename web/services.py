@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from wakeful.agent.agent import Agent
-from wakeful.core.ground import Ground
+from wakeful.core.context import Context
 from wakeful.lifecycle.lifecycle import Lifecycle
-from wakeful.scheduler.job_rules import Actor
+from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.web.credentials import Credentials
 from wakeful.web.settings import WebSettings
@@ -32,10 +32,10 @@ class Services:
     credentials: Credentials
 
     @property
-    def ground(self) -> Ground:
-        return self.scheduler.ground
+    def context(self) -> Context:
+        return self.scheduler.context
 
     @property
     def owner(self) -> Actor:
         """Whoever holds the token acts as the owner."""
-        return Actor(self.ground.people.owner)
+        return Actor(self.context.people.owner)

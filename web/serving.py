@@ -6,7 +6,7 @@ import socket
 import uvicorn
 from starlette.types import ASGIApp
 
-from wakeful.core.duties import stop
+from wakeful.core.loops import stop
 
 _GRACE_SECS = 0.5
 _MAX_SOCKET_MESSAGE_BYTES = 1024

@@ -5,12 +5,12 @@ import re
 from pydantic import Field, field_validator
 
 from wakeful.core.errors import UserError
-from wakeful.core.shapes import Shape
+from wakeful.core.validation import StrictModel
 
 TOKEN_VARIABLE = "WAKEFUL_WEB_TOKEN"
 
 
-class WebSettings(Shape):
+class WebSettings(StrictModel):
     enabled: bool = True
     host: str = "127.0.0.1"
     port: int = Field(8743, ge=0, le=65535)

@@ -4,8 +4,8 @@ import base64
 from collections.abc import Iterable
 from pathlib import Path
 
-from wakeful.agent.messages import Media
-from wakeful.scheduler.order import Attachment
+from wakeful.agent.llm.messages import Media
+from wakeful.scheduler.runs.request import Attachment
 
 # The smallest limits among the providers, allowing for base64.
 _LARGEST = {

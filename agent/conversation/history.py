@@ -7,14 +7,14 @@ from functools import lru_cache
 
 from wakeful.agent.conversation.prompts import without_outside_text
 from wakeful.agent.conversation.transcript import BYTES_A_TOKEN, to_message, tokens_in
-from wakeful.agent.messages import Message, Request
+from wakeful.agent.llm.messages import Message, Request
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.turn import Turn
-from wakeful.core.database.database import Database
+from wakeful.core.db.database import Database
 from wakeful.core.errors import PermanentError
-from wakeful.core.people import UNPAIRED_OWNER
 from wakeful.core.text import cut_middle
-from wakeful.scheduler.destinations import Chat
+from wakeful.core.users import UNPAIRED_OWNER
+from wakeful.scheduler.outbox.destinations import Chat
 
 MOST_ENTRIES = 400
 MOST_NOTES = 40
@@ -72,13 +72,13 @@ class Histories:
         self._sessions = sessions
 
     async def load(self, turn: Turn) -> History:
-        action = turn.order.action
+        action = turn.request.action
         if turn.works_for_another:
             return History()
-        if turn.order.session or turn.session.startswith("job:"):
+        if turn.request.session or turn.session.startswith("job:"):
             return await self._continue(turn)
         if action.session_mode == "main":
-            session = action.session_id or turn.order.origin or str(Chat(turn.person.id))
+            session = action.session_id or turn.request.origin or str(Chat(turn.person.id))
             if turn.may_read(session):
                 return await self._read(session, turn, own=False)
         return History()

@@ -9,7 +9,7 @@ from tortoise.expressions import Q
 
 from wakeful.agent.budget import HEARTBEAT
 from wakeful.agent.turn import Turn
-from wakeful.scheduler.order import Cause
+from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import ACTIVE, Job, Run
 
 CORRECTION = (
@@ -73,7 +73,7 @@ def _is_about(promise: str, job: Job, turn: Turn) -> bool:
     spec = job.readable_spec
     if spec is None or (times and spec.is_one_shot):
         return False
-    subject = _words(promise) or _words(turn.order.action.body[:500])
+    subject = _words(promise) or _words(turn.request.action.body[:500])
     return bool(subject & _words(f"{job.name} {spec.body[:200]}"))
 
 

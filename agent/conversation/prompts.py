@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from wakeful.agent.turn import Turn
 from wakeful.core.text import cut_middle
-from wakeful.scheduler.destinations import Chat
-from wakeful.scheduler.order import Cause, SeenEvent
+from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.runs.request import Cause, SeenEvent
 
 _SYSTEM = """\
 You are Wakeful, a personal assistant that comes back to people on time. Be brief; Markdown works.
@@ -35,7 +35,7 @@ def preamble(turn: Turn, now: datetime) -> str:
     if turn.works_for_another:
         facts.append("You are a subagent: do this task and answer with its result")
     elif turn.attended:
-        chat = Chat.parse(turn.order.origin)
+        chat = Chat.parse(turn.request.origin)
         if chat and chat.is_group:
             facts.append(f"In a group, from {turn.person.name or turn.person.id}")
         if now - run.scheduled_for > _WAITED:
@@ -45,11 +45,11 @@ def preamble(turn: Turn, now: datetime) -> str:
             f"Unattended run of “{run.job_name}”, due {asked_at}. It is already scheduled: "
             "do it now. Your answer is sent as a message"
         )
-        if turn.order.listens and not turn.order.events:
+        if turn.request.listens and not turn.request.events:
             facts.append("It was started by hand, so there is no event")
-        if turn.order.action.notifies == "if_news" or run.cause == Cause.WAKE:
+        if turn.request.action.notifies == "if_news" or run.cause == Cause.WAKE:
             facts.append("If nothing is worth telling, answer only NO_REPLY")
-    facts += [f"Attached file: {attachment.path}" for attachment in turn.order.attachments]
+    facts += [f"Attached file: {attachment.path}" for attachment in turn.request.attachments]
     return ". ".join(facts)
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from wakeful.agent.messages import Message, ToolCall
+from wakeful.agent.llm.messages import Message, ToolCall
 from wakeful.agent.tables import Entry, Role
 from wakeful.core.text import cut_middle
 

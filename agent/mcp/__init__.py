@@ -1,1 +1,0 @@
-"""The tools of outside MCP servers."""

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import structlog
 
+from wakeful.agent.llm.messages import ToolSpec
 from wakeful.agent.mcp.settings import McpServerSettings
-from wakeful.agent.messages import ToolSpec
 from wakeful.core.clock import Clock
-from wakeful.core.errors import NotFoundError, PassingError, WorkError
+from wakeful.core.errors import NotFoundError, TransientError, WorkError
 
 if TYPE_CHECKING:
     from wakeful.agent.mcp.session import McpSession
@@ -61,7 +61,7 @@ class McpConnection:
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
         if self._session is None or not self._session.is_open:
             problem = self.problem or f"The MCP server {self._name} is not connected yet."
-            raise PassingError(f"{problem} The call was not made; try again later.")
+            raise TransientError(f"{problem} The call was not made; try again later.")
         for own_name, tool in self.tools.items():
             if tool.name == name:
                 return await self._session.call(own_name, arguments)

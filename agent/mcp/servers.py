@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from wakeful.agent.llm.messages import ToolSpec
 from wakeful.agent.mcp.connection import McpConnection
 from wakeful.agent.mcp.settings import McpServerSettings, McpSettings
-from wakeful.agent.messages import ToolSpec
 from wakeful.core.clock import Clock
 from wakeful.core.errors import NotFoundError
 

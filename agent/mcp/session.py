@@ -15,10 +15,10 @@ from mcp.client import Transport
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
+from wakeful.agent.llm.messages import ToolSpec
 from wakeful.agent.mcp.settings import McpServerSettings
-from wakeful.agent.messages import ToolSpec
 from wakeful.core.clock import Clock
-from wakeful.core.errors import PassingError, UserError
+from wakeful.core.errors import TransientError, UserError
 
 CONNECT_SECS = 60
 """Long, because `npx` and `uvx` download a server when it first starts."""
@@ -50,14 +50,14 @@ class McpSession:
         return self._client is not None and not self._lost.is_set()
 
     async def serve(self, on_tools: Callable[[Sequence[ToolSpec]], None]) -> None:
-        """Hold the session and report its tools, until it ends with a `PassingError`."""
+        """Hold the session and report its tools, until it ends with a `TransientError`."""
         try:
             # In an anyio task, since a native cancel would cut short the SDK's ending of a process.
             async with anyio.create_task_group() as group:
                 group.start_soon(self._hold, on_tools)
         except Exception as error:  # noqa: BLE001 - the boundary to someone else's server
             refusal = self._refused_with and f"it answered {self._refused_with}; check token_env"
-            raise PassingError(refusal or _cause(error)) from None
+            raise TransientError(refusal or _cause(error)) from None
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> str:
         assert self._client is not None
@@ -67,10 +67,10 @@ class McpSession:
             async with self._clock.timeout(CALL_SECS):
                 result = await self._client.call_tool(tool, arguments)
         except TimeoutError:
-            raise PassingError(f"{server} gave no answer in {CALL_SECS} s. {unknown}") from None
+            raise TransientError(f"{server} gave no answer in {CALL_SECS} s. {unknown}") from None
         except (ConnectionClosedError, SessionNotFoundError):
             self._lost.set()
-            raise PassingError(f"{server} went away and will be reconnected. {unknown}") from None
+            raise TransientError(f"{server} went away and will be reconnected. {unknown}") from None
         except Exception as error:  # noqa: BLE001 - the boundary to someone else's server
             raise UserError(f"{server} failed the call: {_cause(error)}.") from None
         text = _result_text(result)
@@ -91,7 +91,7 @@ class McpSession:
                 while not self._lost.is_set():
                     on_tools(await _list_tools(client, self._clock))
                     await self._clock.wait(self._lost, REFRESH_SECS)
-        raise TimeoutError if scope.cancelled_caught else PassingError("the connection closed")
+        raise TimeoutError if scope.cancelled_caught else TransientError("the connection closed")
 
     async def _transport(self, stack: AsyncExitStack) -> Transport:
         settings = self._settings
@@ -104,7 +104,7 @@ class McpSession:
         headers = {}
         if settings.token_env:
             if not (token := self._variables.get(settings.token_env, "").strip()):
-                raise PassingError(f"{settings.token_env} is not set; add it to .env")
+                raise TransientError(f"{settings.token_env} is not set; add it to .env")
             headers["authorization"] = f"Bearer {token}"
         http = httpx2.AsyncClient(
             headers=headers, timeout=None, event_hooks={"response": [self._note_refusal]}
@@ -167,5 +167,5 @@ def _cause(error: BaseException) -> str:
     if isinstance(error, ConnectionClosedError):
         return "the connection closed or could not be made"
     # Other errors' text may quote the URL or the token.
-    quotable = isinstance(error, MCPError | PassingError | OSError | RuntimeError)
+    quotable = isinstance(error, MCPError | TransientError | OSError | RuntimeError)
     return (str(error) if quotable else type(error).__name__)[:MAX_CAUSE_CHARS].rstrip(".")

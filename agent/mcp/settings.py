@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import field_validator, model_validator
 
 from wakeful.core.errors import UserError
-from wakeful.core.shapes import Shape
+from wakeful.core.validation import StrictModel
 
 MAX_SERVER_NAME_CHARS = 24
 
@@ -14,7 +14,7 @@ MAX_SERVER_NAME_CHARS = 24
 _SERVER_NAME = re.compile(r"[A-Za-z0-9]+(?:[_-][A-Za-z0-9]+)*")
 
 
-class McpServerSettings(Shape):
+class McpServerSettings(StrictModel):
     command: str | None = None
     args: tuple[str, ...] = ()
     pass_env: tuple[str, ...] = ()
@@ -40,7 +40,7 @@ class McpServerSettings(Shape):
         return (self.token_env,) if self.token_env else self.pass_env
 
 
-class McpSettings(Shape):
+class McpSettings(StrictModel):
     servers: dict[str, McpServerSettings] = {}
 
     @field_validator("servers")

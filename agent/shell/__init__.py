@@ -1,1 +1,0 @@
-"""Shell commands: who may run them, and how they are confined."""

@@ -5,23 +5,23 @@ from collections.abc import Callable
 from wakeful.agent.shell.output import WholeOutput
 from wakeful.agent.shell.shell import CommandResult, Shell
 from wakeful.agent.turn import Turn
+from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError, WorkError
-from wakeful.core.ground import Ground
-from wakeful.core.rights import SHELL, ToolSettings, permits
+from wakeful.core.permissions import SHELL, ToolSettings, permits
 from wakeful.core.text import cut_middle
-from wakeful.scheduler import run_states
-from wakeful.scheduler.buttons import Verb, button
-from wakeful.scheduler.outbox import Outbox
+from wakeful.scheduler.outbox.buttons import Verb, button
+from wakeful.scheduler.outbox.service import Outbox
+from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.tables import Job
 
 _STDOUT_IN_FAILURE = 4000
 
 
-class Commands:
+class ShellCommands:
     def __init__(
-        self, ground: Ground, settings: Callable[[], ToolSettings], shell: Shell, outbox: Outbox
+        self, context: Context, settings: Callable[[], ToolSettings], shell: Shell, outbox: Outbox
     ) -> None:
-        self._ground = ground
+        self._context = context
         self._settings = settings
         self._outbox = outbox
         self.shell = shell
@@ -30,10 +30,10 @@ class Commands:
     def asks(self) -> bool:
         return self._settings().shell == "ask"
 
-    async def require_leave_to_choose(self, turn: Turn, command: str) -> None:
+    async def require_shell_approval(self, turn: Turn, command: str) -> None:
         """For a command that the model chose, with nobody there. Outside text may be behind it."""
         await self.require_approval(turn, command)
-        if self.asks and turn.untrusted and SHELL not in (turn.order.action.tools or ()):
+        if self.asks and turn.untrusted and SHELL not in (turn.request.action.tools or ()):
             raise NotAllowedError(
                 "Refused: this run has read outside text. It could still run commands "
                 f"if its job listed {SHELL} in `tools`."
@@ -41,13 +41,13 @@ class Commands:
 
     async def require_approval(self, turn: Turn, command: str) -> None:
         """For a run with nobody to ask. Its author hears of a refusal once a day."""
-        if not (permits(turn.person.tools, SHELL) and permits(turn.order.tools, SHELL)):
+        if not (permits(turn.person.tools, SHELL) and permits(turn.request.tools, SHELL)):
             raise NotAllowedError("Refused: this job's author may not run commands.")
-        if not self.asks or turn.order.approved:
+        if not self.asks or turn.request.approved:
             return
         run = turn.run
         job = await Job.get_or_none(id=run.job_id) if run.job_id else None
-        if job and not (job.readable_spec and job.spec.executes == run.order.action.executes):
+        if job and not (job.readable_spec and job.spec.executes == run.request.action.executes):
             job = None  # A button would approve something other than what the notice shows.
         subject = f"{job.id}.{job.revision}" if job else run.id
         await self._outbox.tell(
@@ -67,7 +67,7 @@ class Commands:
     ) -> CommandResult:
         """The events that started the run are on its standard input, one JSON object a line."""
         await self.require_approval(turn, command)
-        events = "".join(f"{event.model_dump_json()}\n" for event in turn.order.events)
+        events = "".join(f"{event.model_dump_json()}\n" for event in turn.request.events)
         return await self.shell.run(
             command, turn.workspace, on_line=on_line, stdin=events, on_stdout=on_stdout
         )
@@ -81,12 +81,12 @@ class Commands:
         """
         if turn.run.progress.get("command_started"):
             raise WorkError("The command was cut short by a restart, and was not run again.")
-        async with self._ground.db.transaction():
-            await run_states.checkpoint(self._ground.db, turn.run, command_started=True)
+        async with self._context.db.transaction():
+            await run_states.checkpoint(self._context.db, turn.run, command_started=True)
         whole = WholeOutput()
         result = await self.run(turn, command, on_line, None if on_line else whole.add)
         if result.exit_code:
-            stdout = cut_middle(self._ground.secrets.mask(whole.finish()), _STDOUT_IN_FAILURE)
+            stdout = cut_middle(self._context.secrets.mask(whole.finish()), _STDOUT_IN_FAILURE)
             parts = (f"The command exited with code {result.exit_code}.", stdout, result.output)
             raise WorkError("\n".join(filter(None, map(str.rstrip, parts))))
         return (result.output if on_line else whole.finish()).rstrip()

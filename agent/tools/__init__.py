@@ -1,1 +1,0 @@
-"""What the model can do, and the rules on each call."""

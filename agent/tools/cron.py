@@ -11,15 +11,15 @@ from wakeful.agent.tools.schemas import compact_schema
 from wakeful.agent.tools.tool import AnyArguments, Call, NoArguments, Tool
 from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.errors import NotAllowedError
-from wakeful.core.rights import SHELL, ToolSettings
-from wakeful.core.shapes import Shape
+from wakeful.core.permissions import SHELL, ToolSettings
 from wakeful.core.text import cut_middle, shorten
-from wakeful.core.zones import find_zone
-from wakeful.scheduler.jobs import Change
-from wakeful.scheduler.receipts import Notice, describe_schedule, describe_state
+from wakeful.core.time.zones import find_zone
+from wakeful.core.validation import StrictModel
+from wakeful.scheduler.jobs.service import Change
+from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.spec import JobSpec
 from wakeful.scheduler.tables import Job
+from wakeful.scheduler.views.text import Notice, describe_schedule, describe_state
 
 JOBS_A_TURN = 10
 _JOBS_LISTED = 100
@@ -38,7 +38,7 @@ UPDATE = (
 )
 
 
-class Named(Shape, coerce_numbers_to_str=True):
+class Named(StrictModel, coerce_numbers_to_str=True):
     name: str
 
 
@@ -46,7 +46,7 @@ class RunsArguments(Named):
     limit: int = Field(5, ge=1)
 
 
-class ZoneArguments(Shape):
+class ZoneArguments(StrictModel):
     zone: str
 
 
@@ -105,7 +105,7 @@ class CronTools:
 
     async def _list(self, call: Call, _: NoArguments) -> str:
         _require_discretion(call.turn)
-        now = self._scheduler.ground.clock.now()
+        now = self._scheduler.context.clock.now()
         jobs = (
             await self._jobs.visible_to(call.turn.actor()).order_by("-id").limit(_JOBS_LISTED + 1)
         )
@@ -189,5 +189,5 @@ def _in_full(job: Job) -> str:
 
 
 def _require_discretion(turn: Turn) -> None:
-    if not (turn.private or (turn.actor().group and set(turn.audience) == {turn.order.origin})):
+    if not (turn.private or (turn.actor().group and set(turn.audience) == {turn.request.origin})):
         raise NotAllowedError("Refused: jobs are private, and this run's result goes to others.")

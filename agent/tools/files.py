@@ -11,12 +11,12 @@ from pydantic import Field
 
 from wakeful.agent.file_rights import FileRights, Kind
 from wakeful.agent.tools.tool import LONGEST_RESULT, Call, Tool
+from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.files import read_text, write_text
-from wakeful.core.ground import Ground
-from wakeful.core.shapes import Shape
-from wakeful.scheduler.destinations import Chat
-from wakeful.scheduler.outbox import Outbox
+from wakeful.core.validation import StrictModel
+from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.outbox.service import Outbox
 
 LARGEST_READ_BYTES = 20_000_000
 LARGEST_SENT_BYTES = 50_000_000
@@ -25,31 +25,31 @@ _PAGE_CHARS = LONGEST_RESULT - 100
 _LINE = re.compile(rf".{{1,{_PAGE_CHARS - 1}}}\n?|\n")
 
 
-class ReadArguments(Shape):
+class ReadArguments(StrictModel):
     path: str
     offset: int = Field(1, ge=0, description="first line")
 
 
-class WriteArguments(Shape):
+class WriteArguments(StrictModel):
     path: str
     content: str
 
 
-class EditArguments(Shape):
+class EditArguments(StrictModel):
     path: str
     old: str = Field(min_length=1)
     new: str
 
 
-class SendArguments(Shape):
+class SendArguments(StrictModel):
     path: str
     caption: str = Field("", max_length=500)
 
 
 class FileTools:
-    def __init__(self, ground: Ground, rights: FileRights, outbox: Outbox) -> None:
-        self._home = ground.home
-        self._mask = ground.secrets.mask
+    def __init__(self, context: Context, rights: FileRights, outbox: Outbox) -> None:
+        self._home = context.home
+        self._mask = context.secrets.mask
         self._rights = rights
         self._outbox = outbox
 

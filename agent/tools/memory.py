@@ -14,8 +14,8 @@ from wakeful.agent.tools.tool import Call, Tool
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError
 from wakeful.core.home import Home
-from wakeful.core.shapes import Shape
 from wakeful.core.text import cut_middle
+from wakeful.core.validation import StrictModel
 
 _MOST_WORDS = 8
 _CANDIDATES = 500
@@ -23,12 +23,12 @@ _MOST_SHOWN = 30
 _SAID = (Role.USER.value, Role.ASSISTANT.value, Role.NOTE.value)
 
 
-class RememberArguments(Shape):
+class RememberArguments(StrictModel):
     text: str = Field(min_length=1, max_length=2000)
     shared: bool = Field(False, description="for all users")
 
 
-class RecallArguments(Shape):
+class RecallArguments(StrictModel):
     query: str = Field("", max_length=500)
 
 

@@ -17,7 +17,7 @@ from wakeful.agent.tools.tool import Call, Tool
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.files import MAX_TEXT_BYTES
-from wakeful.core.shapes import Shape
+from wakeful.core.validation import StrictModel
 
 MOST_FOUND = 200
 MOST_FILES = 100_000
@@ -26,7 +26,7 @@ SEARCH_SECS = 30
 _PASSED_OVER = {".git", ".venv", "node_modules", "__pycache__"}
 
 
-class SearchArguments(Shape):
+class SearchArguments(StrictModel):
     pattern: str
     path: str = "."
 

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from wakeful.agent.conversation.prompts import untrusted
-from wakeful.agent.messages import ToolSpec
+from wakeful.agent.llm.messages import ToolSpec
 from wakeful.agent.tools.schemas import compact_schema
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError
-from wakeful.core.shapes import Shape
-from wakeful.scheduler.receipts import Notice
+from wakeful.core.validation import StrictModel
+from wakeful.scheduler.views.text import Notice
 
 LONGEST_RESULT = 30_000
 OUTCOME_UNKNOWN = (
@@ -19,7 +19,7 @@ OUTCOME_UNKNOWN = (
     "so check before you repeat it."
 )
 
-_Arguments = TypeVar("_Arguments", bound=Shape)
+_Arguments = TypeVar("_Arguments", bound=StrictModel)
 
 
 class ApprovalNeededError(Exception):
@@ -82,9 +82,9 @@ class Tool(Generic[_Arguments]):
         return ToolSpec(self.name, self.description, parameters)
 
 
-class NoArguments(Shape):
+class NoArguments(StrictModel):
     pass
 
 
-class AnyArguments(Shape, extra="allow"):
+class AnyArguments(StrictModel, extra="allow"):
     """For a tool that checks its arguments itself."""

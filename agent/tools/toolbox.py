@@ -11,8 +11,8 @@ import structlog
 
 from wakeful.agent.approvals import Approvals
 from wakeful.agent.conversation.prompts import untrusted
+from wakeful.agent.llm.messages import ToolCall, ToolSpec
 from wakeful.agent.mcp.servers import McpServers
-from wakeful.agent.messages import ToolCall, ToolSpec
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.tables import Entry, Role
 from wakeful.agent.tools.tool import (
@@ -23,14 +23,14 @@ from wakeful.agent.tools.tool import (
     Call,
     Tool,
 )
+from wakeful.agent.tools.vetting import suggest_tool
 from wakeful.agent.turn import Turn
-from wakeful.agent.vetting import suggest_tool
-from wakeful.core.database.backend import StorageError
-from wakeful.core.errors import NotAllowedError, PassingError, UserError, WorkError
-from wakeful.core.ground import Ground
+from wakeful.core.context import Context
+from wakeful.core.db.backend import StorageError
+from wakeful.core.errors import NotAllowedError, TransientError, UserError, WorkError
 from wakeful.core.text import cut_middle
-from wakeful.scheduler.outcome import PostponedError, SkippedError
-from wakeful.scheduler.run_states import ClaimLostError
+from wakeful.scheduler.runs.outcome import PostponedError, SkippedError
+from wakeful.scheduler.runs.states import ClaimLostError
 
 log = structlog.get_logger()
 
@@ -39,10 +39,10 @@ _END_THE_TURN = (StorageError, ClaimLostError, SkippedError, PostponedError)
 
 class Toolbox:
     def __init__(
-        self, ground: Ground, sessions: Sessions, approvals: Approvals, mcp: McpServers
+        self, context: Context, sessions: Sessions, approvals: Approvals, mcp: McpServers
     ) -> None:
-        self._ground = ground
-        self._db = ground.db
+        self._context = context
+        self._db = context.db
         self._sessions = sessions
         self._approvals = approvals
         self._mcp = mcp
@@ -65,7 +65,7 @@ class Toolbox:
         tool = None
         try:
             tool = await self._find(turn, asked.name)
-            return await self._run_with_leave(tool, Call(turn, step, resumed=resumed), asked)
+            return await self._run_with_approval(tool, Call(turn, step, resumed=resumed), asked)
         except Exception as error:
             if self._ends_the_attempt(error, tool):
                 raise
@@ -79,11 +79,11 @@ class Toolbox:
         return await self._save(call, asked, problem, is_error=True)
 
     def _ends_the_attempt(self, error: Exception, tool: Tool[Any] | None) -> bool:
-        if isinstance(error, PassingError) and tool and tool.resumes:
+        if isinstance(error, TransientError) and tool and tool.resumes:
             return True
         return isinstance(error, (*_END_THE_TURN, *self._db.backend.outages))
 
-    async def _run_with_leave(self, tool: Tool[Any], call: Call, asked: ToolCall) -> Entry:
+    async def _run_with_approval(self, tool: Tool[Any], call: Call, asked: ToolCall) -> Entry:
         turn, step = call.turn, call.step
         if tool.chat_only:
             call.require_attended(f"use {tool.name}")
@@ -131,7 +131,7 @@ class Toolbox:
 
     def _bound(self, text: str) -> str:
         # Masked before it is cut, so that no half of a secret is left behind.
-        whole = self._ground.secrets.mask(text).encode(errors="replace").decode()
+        whole = self._context.secrets.mask(text).encode(errors="replace").decode()
         return cut_middle(whole, LONGEST_RESULT) or "(no output)"
 
     async def _find(self, turn: Turn, name: str) -> Tool[Any]:

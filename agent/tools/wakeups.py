@@ -7,11 +7,11 @@ from pydantic import Field
 from wakeful.agent.tools.tool import Call, Tool
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError, UserError
-from wakeful.core.shapes import Shape
 from wakeful.core.text import count, shorten
-from wakeful.scheduler.order import Order
+from wakeful.core.validation import StrictModel
+from wakeful.scheduler.jobs.spec import Action, Body, JobSpec
+from wakeful.scheduler.runs.request import RunRequest
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.spec import Action, Body, JobSpec
 
 LONGEST_CHAIN = 50
 WAKEUPS_A_TURN = 10
@@ -21,28 +21,28 @@ _INHERITED = {
 }
 
 
-class WakeupArguments(Shape):
+class WakeupArguments(StrictModel):
     prompt: Body
     delay_seconds: float | None = Field(None, alias="delaySeconds", gt=0)
     fire_at: str | None = Field(None, alias="fireAt")
     reason: str = ""
 
 
-def continuation(turn: Turn, prompt: str) -> Order:
+def continuation(turn: Turn, prompt: str) -> RunRequest:
     """The order for a later turn in this turn's session. It has no right that this one lacks."""
-    if turn.order.depth >= LONGEST_CHAIN:
+    if turn.request.depth >= LONGEST_CHAIN:
         raise NotAllowedError(f"Refused: a chain of wake-ups ends at {LONGEST_CHAIN}.")
-    inherited = turn.order.action.model_dump(include=_INHERITED)
+    inherited = turn.request.action.model_dump(include=_INHERITED)
     if turn.private and turn.destinations and inherited["deliver"] != "origin":
         inherited["deliver"] = [turn.person.id]  # "All" may be more people by then.
-    return Order(
+    return RunRequest(
         action=Action(prompt=prompt, **inherited),
-        tools=turn.order.tools,
-        origin=turn.order.origin,
+        tools=turn.request.tools,
+        origin=turn.request.origin,
         session=turn.run.session_id,
-        approved=turn.order.approved,
+        approved=turn.request.approved,
         untrusted=turn.untrusted,
-        depth=turn.order.depth + 1,
+        depth=turn.request.depth + 1,
     )
 
 
@@ -61,7 +61,7 @@ class WakeupTools:
             raise NotAllowedError(f"Refused: this run may schedule only {count(most, 'wake-up')}.")
         if (arguments.delay_seconds is None) == (arguments.fire_at is None):
             raise UserError("Give exactly one of delaySeconds and fireAt.")
-        order = continuation(turn, arguments.prompt)
+        request = continuation(turn, arguments.prompt)
         call.confirm_if_untrusted(f"Schedule this wake-up?\n{arguments.prompt}")
         when = (
             {"at": arguments.fire_at}
@@ -69,17 +69,17 @@ class WakeupTools:
             else {"in": f"{arguments.delay_seconds:f}s"}
         )
         spec = JobSpec.parse(
-            order.action.model_dump(exclude_none=True)
+            request.action.model_dump(exclude_none=True)
             | {
                 "name": f"wake-up {turn.run.id}.{made + 1} {shorten(arguments.reason, 50)}",
                 "schedule": {"kind": "one_shot", **when},
                 "delete_after_run": True,
             }
         )
-        change = await scheduler.jobs.add(spec, turn.actor(approves=order.approved))
+        change = await scheduler.jobs.add(spec, turn.actor(approves=request.approved))
         job = change.job
-        job.wakes, job.depth, job.grant = order.session, order.depth, " ".join(order.tools)
-        await scheduler.ground.db.save([job], "wakes", "depth", "grant")
+        job.wakes, job.depth, job.grant = request.session, request.depth, " ".join(request.tools)
+        await scheduler.context.db.save([job], "wakes", "depth", "grant")
         receipt = scheduler.receipts.write(change, turn.actor())
         call.notices.append(receipt)
         call.progress |= {"wakeups": made + 1, "jobs_saved": True}

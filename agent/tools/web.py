@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from wakeful.agent.pages.reader import read_page
+from wakeful.agent.sources.pages import read_page
 from wakeful.agent.tools.tool import Call, Tool
-from wakeful.core.network import Network
-from wakeful.core.shapes import Shape
+from wakeful.core.http.client import Network
+from wakeful.core.validation import StrictModel
 
 
-class FetchArguments(Shape):
+class FetchArguments(StrictModel):
     url: str
 
 

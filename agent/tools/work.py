@@ -4,31 +4,31 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
-from wakeful.agent.shell.commands import Commands
-from wakeful.agent.tasks import Tasks
+from wakeful.agent.background import Tasks
+from wakeful.agent.shell.commands import ShellCommands
 from wakeful.agent.tools.tool import OUTCOME_UNKNOWN, Call, Tool
 from wakeful.agent.turn import Turn
 from wakeful.core.clock import Clock
 from wakeful.core.errors import NotAllowedError, UserError
-from wakeful.core.rights import SHELL
-from wakeful.core.shapes import Shape
-from wakeful.scheduler.spec import Body
+from wakeful.core.permissions import SHELL
+from wakeful.core.validation import StrictModel
+from wakeful.scheduler.jobs.spec import Body
 from wakeful.scheduler.tables import Run
 
 FOREGROUND_SECS = 600
 
 
-class BashArguments(Shape):
+class BashArguments(StrictModel):
     command: Body
     run_in_background: bool = False
 
 
-class AgentArguments(Shape):
+class AgentArguments(StrictModel):
     prompt: Body
     run_in_background: bool = False
 
 
-class TaskArguments(Shape):
+class TaskArguments(StrictModel):
     task_id: int
 
 
@@ -40,7 +40,7 @@ class WorkTools:
     def __init__(
         self,
         clock: Clock,
-        commands: Commands,
+        commands: ShellCommands,
         tasks: Tasks,
         answer: Callable[[Turn, str], Awaitable[str]],
     ) -> None:
@@ -70,7 +70,7 @@ class WorkTools:
     async def _bash(self, call: Call, arguments: BashArguments) -> str:
         turn, command = call.turn, arguments.command
         if not turn.attended:
-            await self._commands.require_leave_to_choose(turn, command)
+            await self._commands.require_shell_approval(turn, command)
         elif self._commands.asks:
             call.confirm(f"Run this command?\n{command}")
         if arguments.run_in_background:

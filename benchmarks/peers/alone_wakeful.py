@@ -15,14 +15,14 @@ import structlog
 import uvloop
 
 from tests.support.homes import write_home
-from wakeful.core.database.signals import Topic
-from wakeful.core.duties import stop
+from wakeful.core.db.signals import Topic
 from wakeful.core.home import Home
+from wakeful.core.loops import stop
 from wakeful.gateway.store import open_store
-from wakeful.scheduler.engine import Engine
-from wakeful.scheduler.outcome import Result
+from wakeful.scheduler.jobs.transfer import import_jobs
+from wakeful.scheduler.runs.outcome import Result
 from wakeful.scheduler.tables import Run
-from wakeful.scheduler.transfer import import_jobs
+from wakeful.scheduler.workers.engine import Engine
 
 lateness = []
 
@@ -46,7 +46,7 @@ async def main(folder, idle, count, spacing):
         await import_jobs(
             store.scheduler, [job(f"due{n}", kind="one_shot", at=at) for n, at in enumerate(times)]
         )
-        finished = store.ground.db.signals.listen(Topic.FINISHED)
+        finished = store.context.db.signals.listen(Topic.FINISHED)
         engine = asyncio.create_task(Engine(store.scheduler, note, {}).work())
         while len(lateness) < count or await Run.filter(status="succeeded").count() < count:
             await finished.wait()

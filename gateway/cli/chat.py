@@ -11,9 +11,9 @@ from wakeful.agent.approvals import Approvals
 from wakeful.agent.chats import Chats
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.tables import Entry, Role
-from wakeful.core.duties import stop
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
+from wakeful.core.loops import stop
 from wakeful.gateway.cli.following import LOOK_EVERY_SECS, Follower, require_success
 from wakeful.gateway.cli.output import say, warn
 from wakeful.gateway.cli.reading import ask, is_interactive, text_from
@@ -41,8 +41,8 @@ class _Terminal:
     def __init__(self, store: Store, follower: Follower) -> None:
         self._store = store
         self._follower = follower
-        self._sessions = Sessions(store.ground, store.scheduler.outbox)
-        self._approvals = Approvals(store.ground, self._sessions)
+        self._sessions = Sessions(store.context, store.scheduler.outbox)
+        self._approvals = Approvals(store.context, self._sessions)
         self._chats = Chats(store.scheduler, self._approvals)
         self._last_shown = 0
 

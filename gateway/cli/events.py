@@ -6,13 +6,13 @@ from typer import Argument, Option
 
 from wakeful.core.home import Home
 from wakeful.core.text import shorten
-from wakeful.gateway.cli.job_listings import Limit, local_time
+from wakeful.gateway.cli.cron.listings import Limit, local_time
 from wakeful.gateway.cli.output import AsJson, say, say_json, say_json_array, say_table
 from wakeful.gateway.cli.reading import json_from
 from wakeful.gateway.cli.stores import open_jobs
 from wakeful.gateway.store import open_store
-from wakeful.scheduler.events import MAX_PAYLOAD_BYTES, NewEvent
-from wakeful.scheduler.views import event_view
+from wakeful.scheduler.events.service import MAX_PAYLOAD_BYTES, NewEvent
+from wakeful.scheduler.views.json import event_view
 
 
 async def send(

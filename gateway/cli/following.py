@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from wakeful.core.errors import UserError
-from wakeful.gateway.cli.job_listings import local_time
+from wakeful.gateway.cli.cron.listings import local_time
 from wakeful.gateway.cli.output import warn
 from wakeful.gateway.store import Store
 from wakeful.scheduler.tables import Run, Status
@@ -23,7 +23,7 @@ class Follower(AsyncExitStack):
     def __init__(self, store: Store) -> None:
         super().__init__()
         self._store = store
-        self._clock = store.ground.clock
+        self._clock = store.context.clock
 
     @cached_property
     def runtime(self) -> "Runtime":
@@ -52,7 +52,7 @@ class Follower(AsyncExitStack):
                 if run.failures > failures_told:
                     failures_told, again = run.failures, local_time(self._store, run.ready_at)
                     warn(f"{run.reason} Trying again {again}; Ctrl-C cancels.")
-            elif not await self._store.ground.db.group.has_server():
+            elif not await self._store.context.db.cluster.has_server():
                 await self.runtime.carry_out(await _first_in_line(run))
             await self._clock.sleep(LOOK_EVERY_SECS)
         return run

@@ -3,19 +3,19 @@
 import os
 from collections.abc import Awaitable, Callable
 
-from wakeful.agent.providers.models import Models
-from wakeful.agent.providers.settings import DEFAULT_MODELS, find_provider, split_model_name
+from wakeful.agent.llm.models import Models
+from wakeful.agent.llm.settings import DEFAULT_MODELS, find_provider, split_model_name
 from wakeful.bot.invites import create_owner_link
 from wakeful.bot.settings import TOKEN_VARIABLE
 from wakeful.core.clock import Clock
-from wakeful.core.errors import PassingError, UserError, WorkError
+from wakeful.core.errors import TransientError, UserError, WorkError
 from wakeful.core.home import Home
-from wakeful.core.shapes import suggest
-from wakeful.core.zones import find_zone
+from wakeful.core.time.zones import find_zone
+from wakeful.core.validation import suggest
 from wakeful.gateway.cli.output import say, warn
 from wakeful.gateway.cli.reading import ask, is_interactive
-from wakeful.gateway.config import Config
-from wakeful.gateway.first_start import open_home
+from wakeful.gateway.config.config import Config
+from wakeful.gateway.config.first_start import open_home
 from wakeful.gateway.logs import configure_logging
 from wakeful.gateway.store import open_store
 
@@ -33,10 +33,10 @@ async def init() -> None:
         await _Questions(config, again=True).ask_all()
     async with open_store(home) as store:
         token = config.env.get(TOKEN_VARIABLE, "").strip()
-        if token and not store.ground.people.allowed_ids:
-            link = await create_owner_link(store.ground, await _bot_name(config, token))
+        if token and not store.context.people.allowed_ids:
+            link = await create_owner_link(store.context, await _bot_name(config, token))
             say(f"With Wakeful running, open this link to become the bot's owner: {link}")
-        if not await store.ground.db.group.has_server():
+        if not await store.context.db.cluster.has_server():
             say("The home is ready. Start Wakeful with `wakeful serve`.")
 
 
@@ -93,7 +93,7 @@ class _Questions:
     async def _take_token(self, token: str) -> None:
         try:
             say(f"The bot is @{await _bot_name(self._config, token)}.")
-        except PassingError as error:
+        except TransientError as error:
             self._unchecked(error)
         self._config.set_secret(TOKEN_VARIABLE, token)
 
@@ -103,7 +103,7 @@ class _Questions:
         models = self._models({variable: key})
         try:
             say(f"{await models.verify(model)} answers.")
-        except PassingError as error:
+        except TransientError as error:
             self._unchecked(error)
         finally:
             await models.close()
@@ -116,7 +116,7 @@ class _Questions:
         self._config.set_value("timezone", zone.key)
         say(f"Your time zone is {zone.key}, where it is {Clock().now().astimezone(zone):%H:%M}.")
 
-    def _unchecked(self, error: PassingError) -> None:
+    def _unchecked(self, error: TransientError) -> None:
         cause = self._config.secrets.mask(str(error))
         warn(f"{cause}\nIt is saved unchecked. `wakeful doctor` can check it later.")
 
@@ -131,7 +131,7 @@ class _Questions:
 
 
 async def _bot_name(config: Config, token: str) -> str:
-    from wakeful.bot.client import bot_username
+    from wakeful.bot.api import bot_username
 
     return await bot_username(config.settings.telegram.api_url, token)
 

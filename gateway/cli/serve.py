@@ -1,17 +1,21 @@
-"""`wakeful serve`: runs until it is told to stop, which is a success."""
+"""`wakeful serve` and `wakeful mcp`, which run until they are told to stop."""
 
 import asyncio
 from contextlib import suppress
+from importlib.util import find_spec
 
 from wakeful.bot.settings import TOKEN_VARIABLE
-from wakeful.core.duties import stop
+from wakeful.core.errors import UserError
 from wakeful.core.home import Home
+from wakeful.core.loops import stop
 from wakeful.gateway.cli.init import offer_once
+from wakeful.gateway.cli.interrupts import end_at_once
 from wakeful.gateway.cli.output import say
 from wakeful.gateway.cli.reading import is_interactive
-from wakeful.gateway.first_start import open_home
+from wakeful.gateway.config.first_start import open_home
 from wakeful.gateway.logs import configure_logging
 from wakeful.gateway.runtime import Runtime, open_runtime
+from wakeful.gateway.store import open_store
 
 
 async def serve() -> None:
@@ -39,7 +43,7 @@ async def serve() -> None:
 
 def _summary(runtime: Runtime) -> list[str]:
     owner, model = runtime.store.owner.person, runtime.agent.models.default_name
-    allowed = runtime.store.ground.people.allowed_ids
+    allowed = runtime.store.context.people.allowed_ids
     if TOKEN_VARIABLE not in runtime.store.config.env:
         telegram = "no bot token; `wakeful init` takes one"
     else:
@@ -63,3 +67,15 @@ async def _offer_pairing(runtime: Runtime, ready: asyncio.Event) -> None:
 def _print(text: str) -> None:
     with suppress(OSError):  # Reminders go out even if the log's disk is full.
         say(text)
+
+
+async def mcp() -> None:
+    """Jobs fire only while `wakeful serve` runs."""
+    if find_spec("mcp") is None:
+        raise UserError("This needs Wakeful's `mcp` extra installed.")
+    from wakeful.gateway.mcp_server import serve_over_stdio
+
+    async with open_store(Home.find()) as store:
+        configure_logging(store.config)
+        end_at_once()  # The SDK reads standard input in a thread.
+        await serve_over_stdio(store)

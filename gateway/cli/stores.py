@@ -17,12 +17,12 @@ JobName = Annotated[str, Argument(metavar="NAME", help="The job's name or id.")]
 async def open_jobs() -> AsyncIterator[Store]:
     """With no server to watch the job files, they are read first."""
     async with open_store(Home.find()) as store:
-        if not await store.ground.db.group.has_server() and await _has_job_files(store):
+        if not await store.context.db.cluster.has_server() and await _has_job_files(store):
             from wakeful.gateway.logs import configure_logging
-            from wakeful.lifecycle.job_files import JobFiles
+            from wakeful.lifecycle.job_files.sync import JobFileSync
 
             configure_logging(store.config)
-            await JobFiles(store.scheduler).reconcile()
+            await JobFileSync(store.scheduler).reconcile()
         yield store
 
 

@@ -9,13 +9,13 @@ from typer import Argument, Option
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
 from wakeful.core.text import count
-from wakeful.gateway.backup import back_up
-from wakeful.gateway.backup import restore as restore_home
 from wakeful.gateway.cli.output import AsJson, say, say_json, say_json_array
 from wakeful.gateway.cli.stores import open_jobs
-from wakeful.gateway.config import Config
-from wakeful.gateway.service import systemd_unit
-from wakeful.gateway.status import read_status
+from wakeful.gateway.config.config import Config
+from wakeful.gateway.ops.backup import back_up
+from wakeful.gateway.ops.backup import restore as restore_home
+from wakeful.gateway.ops.status import read_status
+from wakeful.gateway.ops.systemd import systemd_unit
 
 Archive = Annotated[Path, Argument(metavar="FILE", help="Such as wakeful.tar.gz.")]
 
@@ -31,8 +31,8 @@ async def status(as_json: AsJson = False) -> None:
 
 async def doctor(as_json: AsJson = False) -> None:
     """It changes nothing, and makes one small call to each model."""
-    from wakeful.gateway.doctor import examine
     from wakeful.gateway.logs import silence_logging
+    from wakeful.gateway.ops.doctor import examine
 
     silence_logging()
     findings = await examine(Home.find())

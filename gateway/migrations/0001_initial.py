@@ -2,7 +2,7 @@ from tortoise import fields, migrations
 from tortoise.indexes import Index
 from tortoise.migrations import operations as ops
 
-from wakeful.core.database.fields import Instant, Text
+from wakeful.core.db.fields import Instant, Text
 
 
 class Migration(migrations.Migration):

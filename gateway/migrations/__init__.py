@@ -1,1 +1,0 @@
-"""The database migrations, which `make migration` writes from the tables."""

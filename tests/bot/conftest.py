@@ -7,7 +7,7 @@ from tests.support.app import App, until
 from tests.support.clock import ManualClock
 from tests.support.homes import OWNER
 from tests.support.telegram import FakeTelegram
-from wakeful.bot.pacing import CHAT_BURST
+from wakeful.bot.outbound.rate_limit import CHAT_BURST
 
 
 @pytest.fixture

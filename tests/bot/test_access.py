@@ -60,7 +60,7 @@ async def test_a_button_that_makes_no_sense_gets_a_line(chat, data):
 @pytest.mark.parametrize("settings", [NOBODY])
 async def test_the_first_to_open_the_link_becomes_the_owner(chat, app):
     link = await app.runtime.bot.owner_link()
-    spare = await create_owner_link(app.scheduler.ground, "wakeful_test_bot")
+    spare = await create_owner_link(app.scheduler.context, "wakeful_test_bot")
     assert link.startswith("https://t.me/wakeful_test_bot?start=")
     assert "owner" in (await chat.ask(opening(link), GUEST)).text
     assert await until(lambda: app.people.owner.name) == f"User {GUEST}"

@@ -3,8 +3,8 @@ import pytest
 from tests.support.app import until
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call, fail
-from wakeful.bot.job_pages import JOBS_A_PAGE
 from wakeful.bot.menu import MENU
+from wakeful.chat.job_pages import JOBS_A_PAGE
 from wakeful.scheduler.tables import Job, Run
 
 

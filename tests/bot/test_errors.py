@@ -12,7 +12,7 @@ from wakeful.bot.errors import (
     TopicGoneError,
     classify,
 )
-from wakeful.core.errors import PassingError, PermanentError
+from wakeful.core.errors import PermanentError, TransientError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*attribute `retry_after` will be")
 
@@ -38,7 +38,7 @@ async def failure_of(call):
 async def test_an_outage_passes(telegram, client, fault):
     telegram.fail("sendMessage", fault)
     error = await failure_of(client.send_message(1001, "hi", read_timeout=0.1))
-    assert isinstance(error, PassingError)
+    assert isinstance(error, TransientError)
     assert error.retry_after is None
     assert "<html>" not in str(error)
 
@@ -46,7 +46,7 @@ async def test_an_outage_passes(telegram, client, fault):
 async def test_a_refused_connection_passes(telegram, client):
     await telegram.stop()
     error = await failure_of(client.send_message(1001, "hi"))
-    assert isinstance(error, PassingError)
+    assert isinstance(error, TransientError)
     assert "cannot be reached" in str(error)
 
 
@@ -62,7 +62,7 @@ async def test_a_wrong_token_passes_and_is_not_repeated(telegram, token):
     client = telegram.client(token)
     error = await failure_of(client.initialize())
     await client.shutdown()
-    assert isinstance(error, PassingError)
+    assert isinstance(error, TransientError)
     assert "TELEGRAM_BOT_TOKEN" in str(error)
     assert token not in str(error)
 

@@ -6,7 +6,7 @@ import pytest
 from tests.support.app import until
 from tests.support.models import call
 from tests.support.plugins import install
-from wakeful.core.duties import stop
+from wakeful.core.loops import stop
 from wakeful.scheduler.tables import Event
 
 SHOP = '''

@@ -6,12 +6,12 @@ from collections import defaultdict, deque
 
 from tests.support.app import App, until
 from tests.support.homes import OWNER, write_home
-from wakeful.core.duties import stop, together
 from wakeful.core.home import Home
+from wakeful.core.loops import stop, together
 from wakeful.gateway.store import open_store
-from wakeful.scheduler.engine import Engine
-from wakeful.scheduler.outcome import Result
+from wakeful.scheduler.runs.outcome import Result
 from wakeful.scheduler.tables import Job
+from wakeful.scheduler.workers.engine import Engine
 
 
 class Script:
@@ -61,7 +61,7 @@ class Rig(App):
         for variable, value in context.items():
             variable.set(value)
         self.scheduler, self.jobs = self.store.scheduler, self.store.scheduler.jobs
-        self.db, self.people = self.store.ground.db, self.store.ground.people
+        self.db, self.people = self.store.context.db, self.store.context.people
         self.outbox = self.scheduler.outbox
         senders = dict.fromkeys(("chat", "file", "webhook", "web"), self._send)
         self.engine = Engine(self.scheduler, self._execute, senders)
@@ -69,8 +69,8 @@ class Rig(App):
         return self
 
     async def serve(self):
-        assert await self.db.group.join()
-        duties = together(self.db.group.watch(), self.engine.work(), self.engine.lead())
+        assert await self.db.cluster.join()
+        duties = together(self.db.cluster.watch(), self.engine.work(), self.engine.lead())
         self._stack.push_async_callback(stop, self.db.spawn(duties))
 
     async def configure(self, **settings):
@@ -121,8 +121,8 @@ class Rig(App):
         if isinstance(answer, Result):
             return answer
         author = self.people.find(run.author)
-        text = run.order.action.body if answer is None else answer
-        return Result(text, self.scheduler.destinations(run.order, author))
+        text = run.request.action.body if answer is None else answer
+        return Result(text, self.scheduler.destinations(run.request, author))
 
     async def _send(self, delivery, progress):
         self.tried.append(delivery.text)

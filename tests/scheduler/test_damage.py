@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.app import until
-from wakeful.scheduler.why import explain
+from wakeful.scheduler.views.why import explain
 
 
 @pytest.mark.parametrize(

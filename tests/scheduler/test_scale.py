@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from tests.support.homes import OWNER
-from wakeful.core.errors import PassingError, PermanentError
-from wakeful.scheduler.agenda import agenda
+from wakeful.core.errors import PermanentError, TransientError
 from wakeful.scheduler.tables import Delivery, Event, Job, Run
-from wakeful.scheduler.why import explain
+from wakeful.scheduler.views.agenda import agenda
+from wakeful.scheduler.views.why import explain
 
 ROWS = 10_000
 HERE = f"chat:{OWNER}"
@@ -34,7 +34,7 @@ async def test_nothing_walks_through_idle_jobs_history_or_a_backlog(rig):
         await multiply(rig, await Run.get(job_name=name), slot="NULL")
     await multiply(rig, await Delivery.filter(lane=HERE).first(), run_id="1000 + n")
     await multiply(rig, await Event.first(), event_id="n")
-    rig.sends.plan("chat:-5", PassingError("429.", retry_after=80_000))
+    rig.sends.plan("chat:-5", TransientError("429.", retry_after=80_000))
     await rig.outbox.post("chat:-5", "backlog")
     await rig.settle()
     await multiply(rig, await Delivery.get(text="backlog"), retry_at="NULL")

@@ -10,10 +10,10 @@ import pytest
 from cronsim import CronSim
 
 from tests.support.clock import at
-from wakeful.core.errors import PassingError
-from wakeful.scheduler.cron import CronTrigger
+from wakeful.core.errors import TransientError
+from wakeful.scheduler.schedules.base import count_slots
+from wakeful.scheduler.schedules.cron import CronTrigger
 from wakeful.scheduler.tables import Delivery, Run
-from wakeful.scheduler.triggers import count_slots
 
 ZONES = ("Europe/Rome", "America/Chicago", "Australia/Sydney", "Asia/Kolkata", "America/Havana")
 EXPRESSIONS = ("30 2 * * *", "15 0,1 * * *", "0 */5 * * *", "0 9 * * MON-FRI", "0 8 L * *")
@@ -93,8 +93,8 @@ async def test_every_slot_of_a_year_is_accounted_for_and_the_file_stops_growing(
                 await rig.jobs.update(name, changes, rig.owner)
                 oracles[name].edit(changes, rig.clock.now())
             if dice.random() < 0.1:
-                rig.work.plan(name, PassingError("503."))
-                rig.sends.plan("chat:1001", PassingError("502."))
+                rig.work.plan(name, TransientError("503."))
+                rig.sends.plan("chat:1001", TransientError("502."))
             await rig.add(f"reminder {rig.clock.now()}", in_="1h", say="remember " * 50)
             await rig.settle()
         records |= {run.id: run for run in await Run.all()}

@@ -10,11 +10,11 @@ from datetime import timedelta
 
 from tests.support.clock import ManualClock, at
 from tests.support.homes import MEMBER, OWNER, write_home
-from wakeful.core.duties import stop
 from wakeful.core.home import Home
+from wakeful.core.loops import stop
 from wakeful.gateway.runtime import open_runtime
-from wakeful.scheduler.job_rules import Actor
-from wakeful.scheduler.spec import JobSpec
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.tables import Delivery, Run
 
 
@@ -50,7 +50,7 @@ class App:
             variable.set(value)
         self.scheduler, self.agent = self.runtime.store.scheduler, self.runtime.agent
         self.engine, self.jobs = self.runtime.engine, self.scheduler.jobs
-        self.db, self.people = self.scheduler.ground.db, self.scheduler.ground.people
+        self.db, self.people = self.scheduler.context.db, self.scheduler.context.people
         self._stack.push_async_callback(self.engine.runner.interrupt)
         if not self._settings.get("telegram"):
             self.runtime.senders["chat"] = self._gather
@@ -112,9 +112,9 @@ class App:
         await engine.runner.reconcile()
         await engine.timer.step()
         await engine.runner.step()
-        await engine.courier.step()
-        while await engine.courier.drain():
-            await engine.courier.step()
+        await engine.dispatcher.step()
+        while await engine.dispatcher.drain():
+            await engine.dispatcher.step()
 
     async def settle(self):
         """Do everything that is due, to its end."""

@@ -3,7 +3,7 @@
 import os
 import time
 
-from wakeful.scheduler.events import NewEvent
+from wakeful.scheduler.events.service import NewEvent
 
 
 def save(path, *front_matter, body="", age=10):

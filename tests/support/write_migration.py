@@ -6,8 +6,8 @@ from pathlib import Path
 from tortoise.context import TortoiseContext
 from tortoise.migrations.autodetector import MigrationAutodetector
 
-from wakeful.core.database.signals import Signals
-from wakeful.core.database.sqlite import Sqlite
+from wakeful.core.db.signals import Signals
+from wakeful.core.db.sqlite import Sqlite
 from wakeful.gateway.store import SCHEMA
 
 TARGET = Path(__file__).parents[2] / "gateway/migrations/0001_initial.py"

@@ -5,7 +5,7 @@ import httpx
 import pytest
 from websockets.asyncio.client import connect
 
-from wakeful.core.duties import stop
+from wakeful.core.loops import stop
 
 TOKEN = "web-token-for-tests"
 GITHUB_SECRET = "It's a Secret to Everybody"

@@ -1,1 +1,0 @@
-"""The JSON API. Each route is a thin caller of a service."""

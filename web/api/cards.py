@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from wakeful.scheduler.receipts import describe_schedule, next_times
-from wakeful.scheduler.spec import JobSpec, is_reserved
+from wakeful.scheduler.jobs.spec import JobSpec, is_reserved
 from wakeful.scheduler.tables import Job, Status
-from wakeful.scheduler.why import explain
+from wakeful.scheduler.views.text import describe_schedule, next_times
+from wakeful.scheduler.views.why import explain
 from wakeful.web.api.jobs import FoundJobs, JobRef, JobView, view_job
 from wakeful.web.api.paging import MAX_ID, Page
 from wakeful.web.routing import Web, json_router
@@ -22,7 +22,7 @@ _OUTCOMES_SHOWN = 12
 _TIMES_SHOWN = 5
 
 
-class Outcome(BaseModel):
+class RunOutcome(BaseModel):
     run_id: int
     status: Status
 
@@ -33,7 +33,7 @@ class Card(BaseModel):
     zone: str
     has_ended: bool
     editable: bool
-    outcomes: list[Outcome] = Field(description="Of its last runs, the oldest first.")
+    outcomes: list[RunOutcome] = Field(description="Of its last runs, the oldest first.")
 
 
 class Forecast(BaseModel):
@@ -82,7 +82,7 @@ async def get_card(ref: JobRef, web: Web) -> FullCard:
 @router.post("/forecast")
 async def forecast(draft: Draft, web: Web) -> Forecast:
     """When a job would fire with this timing. Nothing is saved."""
-    editor, now = web.scheduler.editor, web.ground.clock.now()
+    editor, now = web.scheduler.editor, web.context.clock.now()
     timing = draft.model_dump(exclude={"job_id"})
     job = await web.scheduler.jobs.find(draft.job_id, web.owner) if draft.job_id else None
     if job and job.readable_spec and job.enabled:
@@ -94,7 +94,7 @@ async def forecast(draft: Draft, web: Web) -> Forecast:
 
 def _forecast(web: Services, job: Job) -> Forecast:
     return Forecast(
-        schedule=describe_schedule(job, web.ground.clock.now()),
+        schedule=describe_schedule(job, web.context.clock.now()),
         zone=job.zone,
         times=next_times(job, _TIMES_SHOWN),
         caution=job.spec.schedule.caution(),
@@ -102,7 +102,7 @@ def _forecast(web: Services, job: Job) -> Forecast:
 
 
 async def _cards(web: Services, jobs: Sequence[Job]) -> list[Card]:
-    outcomes, now = await _outcomes(web, jobs), web.ground.clock.now()
+    outcomes, now = await _outcomes(web, jobs), web.context.clock.now()
     return [
         Card(
             job=view_job(web, job),
@@ -116,14 +116,14 @@ async def _cards(web: Services, jobs: Sequence[Job]) -> list[Card]:
     ]
 
 
-async def _outcomes(web: Services, jobs: Sequence[Job]) -> defaultdict[int, list[Outcome]]:
+async def _outcomes(web: Services, jobs: Sequence[Job]) -> defaultdict[int, list[RunOutcome]]:
     # A short index scan for each job. A window function would read all of their history.
     scans = " UNION ALL ".join(
         f"""SELECT * FROM (SELECT job_id, id, status FROM runs WHERE job_id = {job.id:d}
                            ORDER BY id DESC LIMIT {_OUTCOMES_SHOWN}) AS last"""
         for job in jobs
     )
-    outcomes = defaultdict[int, list[Outcome]](list)
-    for row in await web.ground.db.query(f"{scans} ORDER BY id") if jobs else ():
-        outcomes[row["job_id"]].append(Outcome(run_id=row["id"], status=row["status"]))
+    outcomes = defaultdict[int, list[RunOutcome]](list)
+    for row in await web.context.db.query(f"{scans} ORDER BY id") if jobs else ():
+        outcomes[row["job_id"]].append(RunOutcome(run_id=row["id"], status=row["status"]))
     return outcomes

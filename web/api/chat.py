@@ -8,9 +8,9 @@ from fastapi import Response
 from pydantic import AfterValidator, BaseModel, Field
 
 from wakeful.agent.tables import Entry, Role
-from wakeful.core.database.signals import Topic
-from wakeful.scheduler.destinations import WEB
-from wakeful.scheduler.spec import MAX_TEXT_LENGTH
+from wakeful.core.db.signals import Topic
+from wakeful.scheduler.jobs.spec import MAX_TEXT_LENGTH
+from wakeful.scheduler.outbox.destinations import WEB
 from wakeful.scheduler.tables import Run
 from wakeful.web.api.entries import EntryView, page_of_entries
 from wakeful.web.api.paging import MAX_PAGE, PRINTABLE
@@ -34,12 +34,12 @@ class InSession(BaseModel, extra="forbid"):
     session_id: WebSession = "web:main"
 
 
-class Message(InSession):
+class ChatMessage(InSession):
     text: str = Field(min_length=1, max_length=MAX_TEXT_LENGTH)
     wait_secs: float = Field(300, ge=0, le=MAX_WAIT_SECS, description="0 answers at once.")
 
 
-class Reply(BaseModel):
+class ChatReply(BaseModel):
     session_id: str
     answer: str = Field(description="Its notices and then the model's answer, as one text.")
     notices: list[EntryView] = Field(description="Receipts and questions, with their buttons.")
@@ -50,12 +50,12 @@ class Press(BaseModel, extra="forbid"):
     data: str = Field(max_length=64, pattern=PRINTABLE)
 
 
-class Said(BaseModel):
+class TextReply(BaseModel):
     text: str
 
 
-@router.post("/chat", responses={202: {"model": Reply}})
-async def chat(message: Message, web: Web, response: Response) -> Reply:
+@router.post("/chat", responses={202: {"model": ChatReply}})
+async def chat(message: ChatMessage, web: Web, response: Response) -> ChatReply:
     """Waits for the answer.
 
     202 means that the turn goes on: `wait_secs` has passed, or it waits for Allow or Deny.
@@ -67,7 +67,7 @@ async def chat(message: Message, web: Web, response: Response) -> Reply:
     told = Entry.filter(run_id=run.id, role=Role.NOTICE.value)
     notices = (await page_of_entries(told, None, MAX_PAGE)).items[::-1]
     response.status_code = 202 if run.is_active else 200
-    return Reply(
+    return ChatReply(
         session_id=message.session_id,
         answer="\n\n".join(filter(None, [*(notice.text for notice in notices), run.summary])),
         notices=notices,
@@ -83,14 +83,14 @@ async def stop_chat(where: InSession, web: Web) -> None:
 
 
 @router.post("/presses")
-async def press_button(press: Press, web: Web) -> Said:
+async def press_button(press: Press, web: Web) -> TextReply:
     """Does what a button under a notice does, and says what happened."""
-    return Said(text=await web.agent.presses.press(press.data, replace(web.owner, origin=WEB)))
+    return TextReply(text=await web.agent.presses.press(press.data, replace(web.owner, origin=WEB)))
 
 
 async def _wait_for_end_or_question(web: Services, run: Run, seconds: float) -> None:
-    clock, approvals = web.ground.clock, web.agent.approvals
-    changed = web.ground.db.signals.listen(Topic.FINISHED, Topic.SESSIONS)
+    clock, approvals = web.context.clock, web.agent.approvals
+    changed = web.context.db.signals.listen(Topic.FINISHED, Topic.SESSIONS)
     with suppress(TimeoutError):
         async with clock.timeout(seconds):
             while (await Run.get(id=run.id)).is_active:

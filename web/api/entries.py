@@ -8,8 +8,8 @@ from tortoise.expressions import Subquery
 from tortoise.queryset import QuerySet
 
 from wakeful.agent.tables import Approval, Entry, Role
-from wakeful.scheduler.buttons import Verb, button
-from wakeful.scheduler.destinations import Chat
+from wakeful.scheduler.outbox.buttons import Verb, button
+from wakeful.scheduler.outbox.destinations import Chat
 from wakeful.scheduler.tables import ACTIVE, Run
 from wakeful.web.api.paging import Page, cursor_after
 from wakeful.web.markdown import render

@@ -7,9 +7,9 @@ from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from wakeful.core.errors import NotFoundError
-from wakeful.scheduler.events import NewEvent
+from wakeful.scheduler.events.service import NewEvent
 from wakeful.scheduler.tables import Event
-from wakeful.scheduler.views import event_view
+from wakeful.scheduler.views.json import event_view
 from wakeful.web.api.paging import Cursor, Filter, Limit, Page, RowId, cursor_after
 from wakeful.web.routing import Web, json_router
 from wakeful.web.services import Services

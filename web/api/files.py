@@ -6,11 +6,11 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
 
-from wakeful.core.database.backend import StorageError
+from wakeful.core.db.backend import StorageError
 from wakeful.core.errors import ConflictError, UserError
 from wakeful.core.files import MAX_TEXT_BYTES, read_text, write_text
 from wakeful.lifecycle.lifecycle import Prompt
-from wakeful.lifecycle.prompt_files import read_prompt
+from wakeful.lifecycle.prompts import read_prompt
 from wakeful.web.api.runs import RunView, view_run
 from wakeful.web.routing import Web, json_router
 from wakeful.web.services import Services
@@ -40,7 +40,7 @@ async def get_file(name: FileName, web: Web) -> FileView:
     text = _read(path)
     return FileView(
         name=name,
-        path=str(path.relative_to(web.ground.home.path)),
+        path=str(path.relative_to(web.context.home.path)),
         text=text,
         revision=_revision(text),
         problem=_problem(web, path) if name in get_args(Prompt) else None,
@@ -72,7 +72,7 @@ def _path_of(web: Services, name: FileName) -> Path:
     if name in ("user", "user-memory"):
         about, remembered = web.agent.memory.files_of(web.owner.person)
         return about if name == "user" else remembered
-    return web.ground.home.path / f"{name.upper()}.md"
+    return web.context.home.path / f"{name.upper()}.md"
 
 
 def _read(path: Path) -> str:
@@ -85,7 +85,7 @@ def _revision(text: str) -> str:
 
 def _problem(web: Services, path: Path) -> str | None:
     try:
-        read_prompt(path, web.ground.people)
+        read_prompt(path, web.context.people)
     except UserError as error:
         return str(error)
     return None

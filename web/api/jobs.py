@@ -7,10 +7,10 @@ from fastapi import Body, Depends, Path, Response
 from pydantic import BaseModel, ConfigDict, model_validator
 from tortoise.expressions import Q
 
-from wakeful.scheduler.jobs import LIVE, Ref
-from wakeful.scheduler.spec import JobSpec
+from wakeful.scheduler.jobs.service import LIVE, Ref
+from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.tables import Job, Status
-from wakeful.scheduler.views import READ_ONLY_FIELDS
+from wakeful.scheduler.views.json import READ_ONLY_FIELDS
 from wakeful.web.api.paging import PRINTABLE, Cursor, Filter, Limit, Page, cursor_after
 from wakeful.web.api.runs import RunView, view_run
 from wakeful.web.routing import Web, json_router

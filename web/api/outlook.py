@@ -6,13 +6,13 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import BaseModel, Field
 
-from wakeful.core.zones import find_zone
-from wakeful.scheduler.agenda import agenda
-from wakeful.scheduler.receipts import describe_schedule
-from wakeful.web.api.chat import Said
+from wakeful.core.time.zones import find_zone
+from wakeful.scheduler.views.agenda import agenda
+from wakeful.scheduler.views.text import describe_schedule
+from wakeful.web.api.chat import TextReply
+from wakeful.web.api.health import Health, read_health
 from wakeful.web.api.paging import PRINTABLE
 from wakeful.web.api.sessions import MOST_UNREAD_COUNTED, count_unread
-from wakeful.web.health import Health, read_health
 from wakeful.web.routing import Web, json_router
 
 router = json_router("outlook")
@@ -30,7 +30,7 @@ class Place(BaseModel, extra="forbid"):
     zone: str = Field(max_length=100, pattern=PRINTABLE, description="An IANA name or a city.")
 
 
-class Prospect(BaseModel):
+class AgendaItemView(BaseModel):
     job_id: int
     job: str
     schedule: str
@@ -41,10 +41,10 @@ class Prospect(BaseModel):
     cost_usd: float | None = Field(description="Null for a model job that has not run yet.")
 
 
-class Agenda(BaseModel):
+class AgendaView(BaseModel):
     start: datetime
     end: datetime
-    prospects: list[Prospect]
+    prospects: list[AgendaItemView]
     jobs_left_out: int
     cost_usd: float
 
@@ -65,7 +65,7 @@ class Spending(BaseModel):
 async def get_status(web: Web) -> State:
     return State(
         **dict(await read_health(web)),
-        now=web.ground.clock.now(),
+        now=web.context.clock.now(),
         zone=web.owner.person.zone.key,
         zone_is_known=web.owner.person.zone_is_known,
         model=web.agent.models.default_name,
@@ -74,18 +74,18 @@ async def get_status(web: Web) -> State:
 
 
 @router.put("/timezone")
-async def set_timezone(place: Place, web: Web) -> Said:
+async def set_timezone(place: Place, web: Web) -> TextReply:
     """Sets the owner's zone. The jobs that follow it move."""
     zone = find_zone(place.zone)
     moved = await web.scheduler.authors.set_zone(web.owner.person, zone)
-    return Said(text=web.scheduler.receipts.for_zone(zone, moved).text)
+    return TextReply(text=web.scheduler.receipts.for_zone(zone, moved).text)
 
 
 @router.get("/agenda")
-async def get_agenda(web: Web, days: Annotated[int, Query(ge=1, le=31)] = 7) -> Agenda:
+async def get_agenda(web: Web, days: Annotated[int, Query(ge=1, le=31)] = 7) -> AgendaView:
     ahead = await agenda(web.scheduler, web.owner, days)
     prospects = [
-        Prospect(
+        AgendaItemView(
             job_id=one.job.id,
             job=one.job.name,
             schedule=describe_schedule(one.job, ahead.start),
@@ -97,7 +97,7 @@ async def get_agenda(web: Web, days: Annotated[int, Query(ge=1, le=31)] = 7) -> 
         )
         for one in ahead.prospects
     ]
-    return Agenda(
+    return AgendaView(
         start=ahead.start,
         end=ahead.end,
         prospects=prospects,

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from wakeful.agent.tables import Entry
 from wakeful.core.errors import NotFoundError
 from wakeful.core.files import read_text
-from wakeful.scheduler.order import SeenEvent
+from wakeful.scheduler.runs.request import SeenEvent
+from wakeful.scheduler.runs.usage import Usage
 from wakeful.scheduler.tables import Run, Status
-from wakeful.scheduler.usage import Usage
 from wakeful.web.api.entries import EntryView, is_private, page_of_entries
 from wakeful.web.api.paging import MAX_ID, Cursor, Filter, Limit, Page, RowId, cursor_after
 from wakeful.web.routing import Web, json_router
@@ -89,12 +89,12 @@ async def get_transcript(
     """The newest entries first."""
     run = await _find(web, run_id)
     entries = Entry.filter(run_id=run.id)
-    page = await page_of_entries(entries, cursor, limit, markdown=bool(run.order.action.prompt))
+    page = await page_of_entries(entries, cursor, limit, markdown=bool(run.request.action.prompt))
     return Transcript(
         **dict(page),
         run=await view_run(web, run),
-        events=run.order.events,
-        has_report=(web.ground.home.reports / f"{run.id}.md").is_file(),
+        events=run.request.events,
+        has_report=(web.context.home.reports / f"{run.id}.md").is_file(),
     )
 
 
@@ -103,7 +103,7 @@ async def get_report(run_id: RowId, web: Web) -> str:
     """The Markdown report of a finished run."""
     await _find(web, run_id)
     try:
-        return read_text(web.ground.home.reports / f"{run_id}.md", _MAX_REPORT_BYTES)
+        return read_text(web.context.home.reports / f"{run_id}.md", _MAX_REPORT_BYTES)
     except FileNotFoundError:
         raise NotFoundError(f"Not found: run {run_id} has no report.") from None
 

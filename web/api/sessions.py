@@ -10,9 +10,9 @@ from tortoise.expressions import Q, Subquery
 from tortoise.queryset import QuerySet
 
 from wakeful.agent.tables import Entry, Session
-from wakeful.core.database.signals import Topic
+from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError
-from wakeful.scheduler.order import Cause
+from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import Run
 from wakeful.web.api.entries import EntryView, is_private, page_of_entries
 from wakeful.web.api.paging import PRINTABLE, Cursor, Limit, Page, cursor_after
@@ -37,7 +37,7 @@ class SessionView(BaseModel, from_attributes=True):
     unread: bool
 
 
-class Conversation(Page[EntryView]):
+class SessionPage(Page[EntryView]):
     session: SessionView | None = Field(description="Null for a web chat that has not begun.")
     working: bool = Field(description="Whether a turn is under way or waits.")
     waiting: list[str] = Field(description="Messages whose turn has not begun.")
@@ -69,7 +69,7 @@ async def list_sessions(
 @router.get("/sessions/{session_id}")
 async def get_session(
     session_id: SessionId, web: Web, cursor: Cursor = None, limit: Limit = 50
-) -> Conversation:
+) -> SessionPage:
     """The newest entries first."""
     session = await Session.get_or_none(id=session_id)
     if is_private(web, session_id) or not (session or session_id.startswith("web:")):
@@ -79,11 +79,11 @@ async def get_session(
     page = await page_of_entries(Entry.filter(session=session_id), cursor, limit)
     begun = {entry.run_id for entry in page.items}
     waiting = (run for run in turns if run.cause == Cause.CHAT and run.id not in begun)
-    return Conversation(
+    return SessionPage(
         **dict(page),
         session=SessionView.model_validate(session) if session else None,
         working=bool(turns),
-        waiting=[run.order.action.body for run in waiting if cursor is None],
+        waiting=[run.request.action.body for run in waiting if cursor is None],
     )
 
 
@@ -105,7 +105,7 @@ async def count_unread() -> int:
 
 
 async def _mark(web: Services, sessions: QuerySet[Session]) -> int:
-    async with web.ground.db.transaction():
+    async with web.context.db.transaction():
         if marked := await sessions.update(unread=False):
-            web.ground.db.signal(Topic.SESSIONS)
+            web.context.db.signal(Topic.SESSIONS)
     return marked

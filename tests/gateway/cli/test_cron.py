@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from wakeful.gateway.cli import job_listings
-from wakeful.scheduler.spec import JobSpec
+from wakeful.gateway.cli.cron import listings
+from wakeful.scheduler.jobs.spec import JobSpec
 
 HOURLY = ("--every", "1h", "--say", "hi")
 NASTY = "[red]x[/] :smile: \x1b]0;title\x07 \x9b2J \u202e"
@@ -164,8 +164,8 @@ async def test_text_is_never_markup_or_an_escape(cli, monkeypatch, in_terminal):
 
 
 async def test_a_long_table_is_cut_short_and_json_is_not(cli, monkeypatch):
-    monkeypatch.setattr(job_listings, "JOBS_IN_A_TABLE", 2)
-    monkeypatch.setattr(job_listings, "_JOBS_A_PAGE", 2)
+    monkeypatch.setattr(listings, "JOBS_IN_A_TABLE", 2)
+    monkeypatch.setattr(listings, "_JOBS_A_PAGE", 2)
     for name in "abcde":
         await cli("cron", "add", name, *HOURLY)
 

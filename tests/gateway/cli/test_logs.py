@@ -8,7 +8,7 @@ import structlog
 from tests.support.homes import write_home
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
-from wakeful.gateway.config import Config
+from wakeful.gateway.config.config import Config
 from wakeful.gateway.logs import configure_logging
 
 SECRET = 'sé"cret-0123456789'

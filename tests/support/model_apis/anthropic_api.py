@@ -97,7 +97,7 @@ def _read_messages(seen, messages):
     require(messages, "messages: at least one message is required")
     require(messages[0]["role"] == "user", 'messages: first message must use the "user" role')
     require(messages[-1]["role"] == "user", "The conversation must end with a user message.")
-    awaited, ids = set(), []
+    pending, ids = set(), []
     for place, message in enumerate(messages):
         where, role = f"messages.{place}", message["role"]
         require(role in ("user", "assistant"), f'{where}: Unexpected role "{role}"')
@@ -106,21 +106,21 @@ def _read_messages(seen, messages):
         while role == "user" and blocks and blocks[0]["type"] == "tool_result":
             result = blocks.pop(0)
             call_id = result["tool_use_id"]
-            require(call_id in awaited, f"{where}: unexpected `tool_use_id` found: {call_id}")
+            require(call_id in pending, f"{where}: unexpected `tool_use_id` found: {call_id}")
             require(
                 result.get("content") or not result.get("is_error"),
                 f"{where}: content cannot be empty if `is_error` is true",
             )
-            awaited.remove(call_id)
+            pending.remove(call_id)
             seen.messages.append(_message("tool", _blocks(result.get("content") or []), where))
             seen.messages[-1].tool_call_id = call_id
         require(
-            not awaited,
+            not pending,
             f"{where}: `tool_use` ids were found without `tool_result` blocks immediately after",
         )
         if blocks:
             seen.messages.append(_message(role, blocks, where))
-            awaited = {call.id for call in seen.messages[-1].tool_calls}
+            pending = {call.id for call in seen.messages[-1].tool_calls}
             ids += [call.id for call in seen.messages[-1].tool_calls]
     require(len(set(ids)) == len(ids), "messages: `tool_use` ids must be unique")
 

@@ -60,24 +60,24 @@ def read(seen, headers):
     if "tools" in body:
         require(1 <= len(body["tools"]) <= 128, "Invalid 'tools': expected 1 to 128 of them.")
         seen.tools = [_tool(tool) for tool in body["tools"]]
-    awaited = set()
+    pending = set()
     for place, given in enumerate(body["messages"]):
         message = _message(given, f"messages[{place}]")
         if message.role == "tool":
             require(
-                message.tool_call_id in awaited,
+                message.tool_call_id in pending,
                 "Messages with role 'tool' must be a response to a preceding 'tool_calls'.",
             )
-            awaited.remove(message.tool_call_id)
+            pending.remove(message.tool_call_id)
         else:
-            require(not awaited, _UNANSWERED)
-            awaited = {call.id for call in message.tool_calls}
-            require(len(awaited) == len(message.tool_calls), "Duplicate value for 'tool_call_id'.")
+            require(not pending, _UNANSWERED)
+            pending = {call.id for call in message.tool_calls}
+            require(len(pending) == len(message.tool_calls), "Duplicate value for 'tool_call_id'.")
         if message.role in ("system", "developer"):
             seen.system += message.text
         else:
             seen.messages.append(message)
-    require(not awaited, _UNANSWERED)
+    require(not pending, _UNANSWERED)
 
 
 def cache_parts(body):

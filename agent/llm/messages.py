@@ -1,0 +1,63 @@
+"""What passes between the agent and a model, in a form that is no provider's own."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from wakeful.core.validation import StrictModel
+from wakeful.scheduler.runs.usage import Usage
+
+
+class ToolCall(StrictModel):
+    id: str
+    name: str
+    arguments: str
+    """JSON text as the model wrote it, so possibly broken."""
+    provider_data: dict[str, Any] | None = None
+    """What a provider wants to see again with this call, such as Gemini's thought signature."""
+
+
+class Media(StrictModel):
+    """An image or a PDF for the model to look at."""
+
+    name: str
+    media_type: str
+    base64: str
+
+
+class Message(StrictModel):
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
+    media: tuple[Media, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+    @cached_property
+    def size(self) -> int:
+        """About how many bytes it adds to a request."""
+        return len(self.name) + len(self.description) + len(json.dumps(self.parameters))
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: Message
+    usage: Usage
+    cut_short: bool = False
+    """The model ran into its output limit."""

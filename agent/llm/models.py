@@ -1,0 +1,156 @@
+"""The way in to every model: picks the provider and its key, and falls back when it is down."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+import structlog
+
+from wakeful.agent.llm.messages import Message, Reply, Request
+from wakeful.agent.llm.provider import OnText, Provider
+from wakeful.agent.llm.settings import (
+    DEFAULT_MODELS,
+    ModelSettings,
+    ProviderSettings,
+    check_model_name,
+    find_provider,
+    full_model_name,
+    split_model_name,
+)
+from wakeful.agent.llm.tidy import tidy
+from wakeful.core.clock import Clock
+from wakeful.core.errors import PermanentError, TransientError, UserError
+
+VERIFY_SECS = 60
+NO_MODEL = "No model is set up. Run `wakeful init`, or put a key such as ANTHROPIC_API_KEY in .env."
+NO_TRANSCRIPTION = (
+    "Voice notes need a model. Set [model].transcription in agent.toml, "
+    "for example to 'openai/gpt-4o-mini-transcribe'."
+)
+
+log = structlog.get_logger()
+
+
+class Models:
+    """Settings and keys are read at each call, so an edit applies to the next one.
+
+    A call fails with a `TransientError` or a `PermanentError`. Trying again is the caller's job.
+    """
+
+    def __init__(
+        self,
+        settings: Callable[[], ModelSettings],
+        providers: Callable[[], Mapping[str, ProviderSettings]],
+        env: Callable[[], Mapping[str, str]],
+        clock: Clock,
+    ) -> None:
+        self._settings = settings
+        self._providers = providers
+        self._env = env
+        self._clock = clock
+        # A provider whose settings changed stays here, because calls may still be using it.
+        self._opened: dict[tuple[str, ProviderSettings, str | None], Provider] = {}
+        self._opening = asyncio.Lock()
+
+    @property
+    def default_name(self) -> str | None:
+        if name := self._settings().name:
+            return name
+        for provider, name in DEFAULT_MODELS.items():
+            if self._key(find_provider(provider, self._providers())):
+                return name
+        return None
+
+    @property
+    def can_transcribe(self) -> bool:
+        return self._settings().transcription is not None
+
+    def check_name(self, name: str) -> None:
+        check_model_name(name, self._providers())
+
+    async def complete(
+        self, request: Request, *, model: str | None = None, on_text: OnText | None = None
+    ) -> Reply:
+        """Ask the model once and, if it is down, each fallback once.
+
+        `on_text` gets the whole text so far, so it starts over when a fallback takes over.
+        """
+        first = self._name_or_default(model)
+        request = tidy(request)
+        outages: list[TransientError] = []
+        for name in dict.fromkeys((first, *self._settings().fallbacks)):
+            try:
+                provider, own_name = await self._open(name)
+                return await provider.complete(own_name, request, on_text)
+            except TransientError as error:
+                log.info("model unavailable", model=name, error=str(error))
+                outages.append(error)
+            except PermanentError as error:
+                if name == first:
+                    raise
+                # A broken fallback must not make an outage look permanent.
+                log.warning("fallback model failed", model=name, error=str(error))
+        soonest = min(outage.retry_after or 0 for outage in outages)
+        raise TransientError(str(outages[0]), soonest or None)
+
+    async def verify(self, model: str | None = None) -> str:
+        """Make a small real call, with no fallback, and return the name of the model."""
+        name = self._name_or_default(model)
+        provider, own_name = await self._open(name)
+        request = Request("", [Message(role="user", text="Answer with the one word: ok")])
+        try:
+            async with self._clock.timeout(VERIFY_SECS):
+                await provider.complete(own_name, request, None)
+        except TimeoutError:
+            raise TransientError(f"{name} did not answer within {VERIFY_SECS} s.") from None
+        return name
+
+    async def transcribe(self, audio: bytes, filename: str) -> str:
+        name = self._settings().transcription
+        if name is None:
+            raise PermanentError(NO_TRANSCRIPTION)
+        provider, own_name = await self._open(name)
+        return await provider.transcribe(own_name, audio, filename)
+
+    async def warm_up(self) -> None:
+        """Load the default model's SDK now. What is wrong with its settings, a call will say."""
+        with suppress(PermanentError):
+            await self._open(self._name_or_default(None))
+
+    async def close(self) -> None:
+        while self._opened:
+            await self._opened.popitem()[1].close()
+
+    def _name_or_default(self, model: str | None) -> str:
+        if not (name := model or self.default_name):
+            raise PermanentError(NO_MODEL)
+        try:
+            return full_model_name(name, self._settings(), self._providers())
+        except UserError as error:
+            raise PermanentError(str(error)) from None
+
+    def _key(self, settings: ProviderSettings) -> str | None:
+        return self._env().get(settings.api_key_env or "", "").strip() or None
+
+    async def _open(self, model: str) -> tuple[Provider, str]:
+        """The model's provider, ready for calls, and its own name for the model."""
+        try:
+            name, own_name = split_model_name(model)
+            settings = find_provider(name, self._providers())
+        except UserError as error:
+            raise PermanentError(str(error)) from None
+        key = self._key(settings)
+        if settings.api_key_env and not key:
+            raise PermanentError(f"{model} needs a key. Set {settings.api_key_env} in .env.")
+        if key and not (key.isascii() and key.isprintable()):
+            raise PermanentError(
+                f"{settings.api_key_env} holds a character that no key has. Copy the key again."
+            )
+        identity = (name, settings, key)
+        if identity not in self._opened:
+            async with self._opening:
+                if identity not in self._opened:
+                    self._opened[identity] = await asyncio.to_thread(
+                        Provider, *identity, self._clock
+                    )
+        return self._opened[identity], own_name

@@ -1,1 +1,0 @@
-"""Turns fetched pages and feeds into text."""

@@ -1,1 +1,0 @@
-"""Calls to language models, the same for every provider."""

@@ -1,1 +1,0 @@
-"""Reads reminders from plain English, without a model."""

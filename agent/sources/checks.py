@@ -1,0 +1,99 @@
+"""A job's `check`: it decides whether the run goes on, and costs no tokens."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from wakeful.agent.conversation.prompts import untrusted
+from wakeful.agent.shell.commands import ShellCommands
+from wakeful.agent.sources.pages import read_page
+from wakeful.agent.turn import Turn
+from wakeful.core.context import Context
+from wakeful.core.http.client import Network
+from wakeful.core.text import cut_middle
+from wakeful.scheduler.jobs.spec import Check
+from wakeful.scheduler.runs import states as run_states
+from wakeful.scheduler.runs.outcome import SkippedError
+from wakeful.scheduler.tables import Job
+
+_LONGEST_PAGE = 300_000
+_LONGEST_DIFF = 20_000
+_LONGEST_LINE = 500
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    news: str | None
+    """What joins the prompt. None for a first look, which has nothing to compare with."""
+    seen: str | None = None
+
+
+class Checks:
+    def __init__(self, context: Context, commands: ShellCommands, network: Network) -> None:
+        self._db = context.db
+        self._mask = context.secrets.mask
+        self._commands = commands
+        self._network = network
+
+    async def look(self, turn: Turn, check: Check) -> CheckResult:
+        """Raises `SkippedError` if there is nothing to do. A resumed run does not look again."""
+        if saved := turn.run.progress.get("finding"):
+            return CheckResult(**saved)
+        finding = await (
+            self._run(turn, check.command) if check.command else self._compare(turn, check)
+        )
+        async with self._db.transaction():
+            await run_states.checkpoint(
+                self._db, turn.run, finding=vars(finding), untrusted=bool(check.url)
+            )
+        return finding
+
+    async def _run(self, turn: Turn, command: str) -> CheckResult:
+        result = await self._commands.run(turn, command)
+        if result.exit_code:
+            raise SkippedError(f"The check exited with code {result.exit_code}.")
+        output = self._mask(result.output).strip()
+        return CheckResult(f"The check's output:\n{output}" if output else "")
+
+    async def _compare(self, turn: Turn, check: Check) -> CheckResult:
+        fetched = await self._network.get(check.url or "")
+        text = await read_page(fetched, check.selector)
+        seen = self._mask(text)[:_LONGEST_PAGE].replace("\0", "")
+        job = await Job.get_or_none(id=turn.run.job_id)
+        if job is None or job.last_seen is None:
+            return CheckResult(None, seen)
+        if seen == job.last_seen:
+            raise SkippedError("The page has not changed.")
+        diff = _diff(job.last_seen, seen)
+        return CheckResult(f"The watched page changed:\n{untrusted(diff)}", seen)
+
+
+def _diff(before: str, after: str) -> str:
+    """Not difflib, whose time on a page of similar lines grows with the square or worse."""
+    old, new = _pieces(before), _pieces(after)
+    lines = [*_only_in(old, new, "-"), *_only_in(new, old, "+")]
+    return cut_middle("\n".join(lines), _LONGEST_DIFF) or "The same lines, in another order."
+
+
+def _pieces(text: str) -> list[str]:
+    """Its lines. A long one, such as a whole JSON document, counts as several."""
+    return [
+        piece
+        for line in text.splitlines()
+        for piece in (re.split(r"(?<=,)|(?<=\. )", line) if len(line) > _LONGEST_LINE else [line])
+    ]
+
+
+def _only_in(lines: list[str], others: list[str], sign: str) -> Iterator[str]:
+    """Each stretch comes after the line before it, which often says what it is about."""
+    unmatched, before = Counter(others), None
+    for line in lines:
+        unmatched[line] -= 1
+        if unmatched[line] >= 0:
+            before = line
+            continue
+        if before:
+            yield f" {before}"
+        before = None
+        yield sign + line

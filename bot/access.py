@@ -1,0 +1,142 @@
+"""Who gets in: invitations, the list of people, and the one line that a stranger gets."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from uuid import uuid4
+
+from telegram import Message, User
+
+from wakeful.bot.best_effort import BestEffortCalls
+from wakeful.bot.inbound import messages
+from wakeful.bot.inbound.arrivals import once
+from wakeful.bot.invites import INVITATION_KEY, find_invite
+from wakeful.bot.outbound.sender import Sender
+from wakeful.bot.settings import TelegramSettings
+from wakeful.bot.tables import Arrival, Invite
+from wakeful.chat import zone_question
+from wakeful.core.errors import NotAllowedError, NotFoundError, UserError
+from wakeful.core.text import shorten
+from wakeful.core.users import UNPAIRED_OWNER, Person
+from wakeful.scheduler.outbox.buttons import Button
+from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.views.text import Notice
+
+MOST_STRANGERS_AN_HOUR = 60
+_MOST_LISTED = 50
+_STRANGER_KEY = "stranger:"
+_BAD_LINK = "That link has been used or has expired. Ask for a new one."
+
+
+def name_of(user: User) -> str:
+    return shorten(user.full_name, 40)
+
+
+def welcome(person: Person) -> str:
+    opening = (
+        f"Hi, I'm Wakeful{', and you are my owner' if person.is_owner else ''}. "
+        "I send reminders and run jobs on time.\n"
+        "Try: remind me in 20 min to stretch\n/help lists the rest.\n\n"
+    )
+    if not person.zone_is_known:
+        return opening + zone_question.QUESTION
+    return f"{opening}Your time zone is {person.zone.key}. If not, send /timezone and your city."
+
+
+@dataclass(frozen=True)
+class Access:
+    scheduler: Scheduler
+    sender: Sender
+    best_effort: BestEffortCalls
+    settings: Callable[[], TelegramSettings]
+    make_owner: Callable[[int], Awaitable[None]]
+
+    async def answer_stranger(self, message: Message, user: User, arrival: Arrival) -> None:
+        """Nothing that a stranger says is stored."""
+        context = self.scheduler.context
+        command = messages.command_in(message, message.text or "")
+        code = command.words if command and command.name == "start" else ""
+        if code and (invite := await find_invite(context, code)):
+            await once(
+                context.db,
+                partial(context.db.insert_new, arrival),
+                partial(self._admit, user, invite),
+                partial(self.scheduler.outbox.post, str(Chat(user.id))),
+            )
+        elif await self._is_first_knock(user):
+            if code:
+                line = _BAD_LINK
+            elif context.people.owner.id == UNPAIRED_OWNER:
+                line = "I have no owner yet. Open the link that Wakeful prints when it starts."
+            else:
+                line = "This bot is private. Ask its owner for an invite."
+            line += f" Your id is {user.id}."
+            self.best_effort.start(partial(self.sender.send_now, Chat(user.id), line))
+
+    async def invite(self, owner: Person) -> None:
+        await self.scheduler.outbox.tell(
+            owner.id,
+            "Pass this link on. It lets one person in, within 24 hours:",
+            key=f"{INVITATION_KEY}{uuid4()}",
+        )
+
+    def list_people(self) -> Notice:
+        people, listed = self.scheduler.context.people, self.settings().allowed_user_ids
+        everyone = list(filter(None, map(people.find, people.allowed_ids)))
+        lines, buttons = [], []
+        for person in everyone[-_MOST_LISTED:]:
+            how = (
+                "owner"
+                if person.is_owner
+                else "in agent.toml"
+                if person.id in listed
+                else "invited"
+            )
+            lines.append(f"• {_label(person)}: {how}")
+            if person.id not in listed:
+                buttons.append(Button(f"Remove {person.name or person.id}", f"remove:{person.id}"))
+        if len(everyone) > _MOST_LISTED:
+            lines.insert(0, f"The last {_MOST_LISTED} of {len(everyone):,} people:")
+        return Notice("\n".join([*lines, "/invite adds someone."]), buttons)
+
+    async def remove(self, person_id: int, asker: Person) -> str:
+        people = self.scheduler.context.people
+        if not asker.is_owner:
+            raise NotAllowedError("Only the owner can remove people.")
+        if person_id in self.settings().allowed_user_ids:
+            raise UserError("They are in allowed_user_ids. Remove them in agent.toml.")
+        if not person_id or (person := people.find(person_id)) is None:
+            raise NotFoundError("They have been removed already.")
+        await people.update(person_id, invited=False)
+        return f"Removed {_label(person)}."
+
+    async def _admit(self, user: User, invite: Invite) -> None:
+        people, outbox = self.scheduler.context.people, self.scheduler.outbox
+        which = {"makes_owner": True} if invite.makes_owner else {"digest": invite.digest}
+        if not await Invite.filter(**which).delete():
+            raise UserError(_BAD_LINK)
+        if invite.makes_owner:
+            await self.make_owner(user.id)
+        await people.update(user.id, name=name_of(user), invited=not invite.makes_owner)
+        if person := people.find(user.id):
+            await outbox.tell(user.id, welcome(person))
+            await self.scheduler.authors.welcome_back(person)
+            if not person.is_owner:
+                await outbox.tell_owner(f"{_label(person)} has joined. /users lists everyone.")
+
+    async def _is_first_knock(self, user: User) -> bool:
+        """In this hour. Past a number of strangers, none is answered."""
+        db, now = self.scheduler.context.db, self.scheduler.context.clock.now()
+        key, hour_ago = f"{_STRANGER_KEY}{user.id}", now - timedelta(hours=1)
+        recent = await Arrival.filter(key__startswith=_STRANGER_KEY, received_at__gt=hour_ago)
+        if len(recent) >= MOST_STRANGERS_AN_HOUR or any(knock.key == key for knock in recent):
+            return False
+        async with db.transaction():
+            await Arrival.filter(key=key).delete()
+            return await db.insert_new(Arrival(key=key, sender=user.id, received_at=now))
+
+
+def _label(person: Person) -> str:
+    return f"{person.name} ({person.id})" if person.name else f"User {person.id}"

@@ -1,0 +1,54 @@
+"""Makes each update take effect once: its effects and the record of it are one transaction."""
+
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from typing import TypeVar
+
+import structlog
+
+from wakeful.bot.tables import Arrival
+from wakeful.core.context import Context
+from wakeful.core.db.backend import StorageError
+from wakeful.core.db.database import Database
+from wakeful.core.errors import UserError, WorkError
+from wakeful.scheduler.workers.retention import delete_old
+
+log = structlog.get_logger()
+
+_KEPT = timedelta(hours=48)  # Telegram repeats an update for at most 24.
+_Outcome = TypeVar("_Outcome")
+
+
+async def once(
+    db: Database,
+    claim: Callable[[], Awaitable[object]],
+    act: Callable[[], Awaitable[_Outcome]],
+    refuse: Callable[[str], Awaitable[_Outcome]],
+) -> _Outcome | None:
+    """Act if the claim holds. If that fails, nothing of it stays, and `refuse` gets the cause."""
+    try:
+        async with db.transaction():
+            return await act() if await claim() else None
+    except StorageError:
+        raise
+    except Exception as error:  # noqa: BLE001 (one bad update must not stop the rest)
+        line = explain_failure(error)
+    async with db.transaction():
+        return await refuse(line) if await claim() else None
+
+
+def explain_failure(error: Exception) -> str:
+    if isinstance(error, UserError | WorkError):
+        return str(error)
+    log.error("update failed", exc_info=error)
+    return "Something went wrong on my side, and nothing was changed. Please try again."
+
+
+async def close_waiting(**which: object) -> int:
+    """Mark waiting arrivals as handled, and forget what they said."""
+    return await Arrival.filter(waits_in__isnull=False, **which).update(waits_in=None, body=None)
+
+
+async def prune_handled(context: Context) -> None:
+    old = "received_at < $1 AND waits_in IS NULL"
+    await delete_old(context.db, "inbox", old, context.clock.now() - _KEPT)

@@ -1,0 +1,164 @@
+"""Puts a delivery into a Telegram chat. Order and retries are the dispatcher's business."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from telegram import LinkPreviewOptions
+
+from wakeful.bot.api import BotApi
+from wakeful.bot.errors import BadFormattingError, ChatMovedError, TopicGoneError
+from wakeful.bot.invites import INVITATION_KEY, create_member_link
+from wakeful.bot.outbound.keyboards import keyboard
+from wakeful.bot.outbound.rate_limit import RateLimiter
+from wakeful.bot.outbound.split import MAX_UNITS, Chunk, headed, render, units, with_urls
+from wakeful.core.context import Context
+from wakeful.core.errors import PermanentError
+from wakeful.scheduler.outbox.buttons import Button
+from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.outbox.service import lane_of
+from wakeful.scheduler.tables import Delivery, Job
+from wakeful.scheduler.workers.dispatcher import Progress
+
+MAX_CAPTION_UNITS = 1024
+_RENDERED_IN_THE_LOOP = 4000
+_UPLOAD_SECS = 120
+# For a preview Telegram fetches the link, and a model can be talked into hiding data in one.
+_NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
+
+
+class _Part(NamedTuple):
+    """One message. With a file, the chunk is its caption."""
+
+    chunk: Chunk
+    file: Path | None = None
+    buttons: Sequence[Button] = ()
+
+
+class Sender:
+    def __init__(self, context: Context, client: BotApi, limiter: RateLimiter) -> None:
+        self._context = context
+        self._client = client
+        self._limiter = limiter
+
+    async def send(self, delivery: Delivery, progress: Progress) -> None:
+        chat = Chat.parse(delivery.destination)
+        if chat is None:
+            raise PermanentError(f"{delivery.destination} is not a Telegram chat.")
+        parts = await self._parts(delivery)
+        for index in range(delivery.parts_sent, len(parts)):
+            chat = await self._place(chat, parts[index])
+            if index + 1 < len(parts):
+                await progress(index + 1)
+
+    async def send_now(self, chat: Chat, text: str) -> None:
+        """One attempt at a short text, for what cannot or should not go through the outbox."""
+        await self._post(chat, _Part(Chunk(self._context.secrets.mask(text))))
+
+    async def edit(
+        self, chat: Chat, message_id: int, chunk: Chunk | None, buttons: Sequence[Button]
+    ) -> None:
+        """Replace a message's buttons and, given a chunk, its text."""
+        if await self.is_held(chat):
+            return
+        await self._limiter.wait_for_turn(chat.id)
+        async with self._client.calling() as bot:
+            markup = keyboard(buttons)
+            if chunk is None:
+                await bot.edit_message_reply_markup(chat.id, message_id, reply_markup=markup)
+            else:
+                await bot.edit_message_text(
+                    chunk.text,
+                    chat.id,
+                    message_id,
+                    entities=chunk.entities,
+                    reply_markup=markup,
+                    link_preview_options=_NO_PREVIEW,
+                )
+
+    async def is_held(self, chat: Chat) -> bool:
+        """Whether a delivery is waiting out a rate limit or an outage, as all else then should."""
+        now = self._context.clock.now()
+        return await Delivery.exists(lane=lane_of(str(chat)), status="pending", retry_at__gt=now)
+
+    async def follow_move(self, old: Chat, new: Chat) -> None:
+        """A group that becomes a supergroup gets a new id, and keeps its jobs and buttons."""
+        async with self._context.db.transaction():
+            await Job.filter(origin=str(old)).update(origin=str(new))
+            await Delivery.filter(lane=str(old)).update(lane=str(new), destination=str(new))
+
+    async def _parts(self, delivery: Delivery) -> list[_Part]:
+        text = delivery.text
+        if (delivery.key or "").startswith(INVITATION_KEY):
+            text += f"\n{await create_member_link(self._context, await self._client.username())}"
+        style: dict[str, Any] = {"markdown": delivery.markdown, "title": delivery.title}
+        if len(text) > _RENDERED_IN_THE_LOOP:
+            chunks = await asyncio.to_thread(render, text, **style)
+        else:
+            chunks = render(text, **style)
+        parts = [_Part(chunk) for chunk in chunks]
+        if delivery.file:
+            is_caption = len(chunks) == 1 and units(chunks[0].text) <= MAX_CAPTION_UNITS
+            caption = parts.pop().chunk if is_caption else Chunk("")
+            parts.insert(0, _Part(caption, self._context.home.path / delivery.file))
+        if parts:
+            parts[-1] = parts[-1]._replace(buttons=delivery.buttons)
+        return parts
+
+    async def _place(self, chat: Chat, part: _Part) -> Chat:
+        """Get one part across, and return where it went."""
+        try:
+            await self._post(chat, part)
+        except ChatMovedError as moved:
+            await self.follow_move(chat, Chat(moved.new_chat_id))
+            return await self._place(Chat(moved.new_chat_id), part)
+        except TopicGoneError as gone:
+            if chat.topic is None:
+                raise
+            return await self._place_all(Chat(chat.id), _noted(part, f"{gone} So this comes here."))
+        except BadFormattingError:
+            if not part.chunk.entities:
+                raise
+            return await self._place_all(chat, _plain(part))
+        return chat
+
+    async def _place_all(self, chat: Chat, parts: list[_Part]) -> Chat:
+        for part in parts:
+            chat = await self._place(chat, part)
+        return chat
+
+    async def _post(self, chat: Chat, part: _Part) -> None:
+        text, entities = part.chunk
+        rest: dict[str, Any] = {
+            "message_thread_id": chat.topic,
+            "reply_markup": keyboard(part.buttons),
+        }
+        await self._limiter.wait_for_turn(chat.id)
+        if part.file is None:
+            async with self._client.calling() as bot:
+                await bot.send_message(
+                    chat.id, text, entities=entities, link_preview_options=_NO_PREVIEW, **rest
+                )
+            return
+        try:
+            content = await asyncio.to_thread(part.file.read_bytes)
+        except OSError as error:
+            raise PermanentError(f"{part.file.name} cannot be read: {error.strerror}.") from None
+        rest |= {"filename": part.file.name, "read_timeout": _UPLOAD_SECS}
+        async with self._client.calling_at_length() as bot:
+            await bot.send_document(chat.id, content, text, caption_entities=entities, **rest)
+
+
+def _noted(part: _Part, note: str) -> list[_Part]:
+    chunk = headed(part.chunk, note)
+    if part.file or units(chunk.text) > MAX_UNITS:
+        return [_Part(Chunk(note)), part]
+    return [part._replace(chunk=chunk)]
+
+
+def _plain(part: _Part) -> list[_Part]:
+    parts = [_Part(chunk) for chunk in render(with_urls(part.chunk), markdown=False)]
+    if part.file:
+        parts.insert(0, _Part(Chunk(""), part.file))
+    return [*parts[:-1], parts[-1]._replace(buttons=part.buttons)]

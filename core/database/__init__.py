@@ -1,1 +1,0 @@
-"""The connection, its transactions, and the other processes that share it."""

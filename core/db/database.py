@@ -1,0 +1,191 @@
+"""The open database: transactions, signals, and plain SQL for the paths that must be quick."""
+
+import asyncio
+import contextvars
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from datetime import datetime
+from functools import cache
+from typing import Any, TypeVar
+
+from tortoise import BaseDBAsyncClient, Model
+from tortoise.context import TortoiseContext
+from tortoise.exceptions import IntegrityError
+
+from wakeful.core.db.backend import Backend, StorageError
+from wakeful.core.db.fields import UNREADABLE, as_instant
+from wakeful.core.db.signals import Signals, Topic
+from wakeful.core.db.writer import Lease, Writer
+
+_Result = TypeVar("_Result")
+_Row = TypeVar("_Row", bound=Model)
+_AS_IS = (type(None), int, float)
+
+
+class Database:
+    def __init__(self, backend: Backend, orm: TortoiseContext, signals: Signals) -> None:
+        self.backend = backend
+        self.cluster = backend.cluster
+        self.signals = signals
+        self.trouble: str | None = None
+        """Why the last write failed, until one succeeds."""
+        self._connections = orm.connections
+        self._variables = contextvars.copy_context()
+        self._lease = contextvars.ContextVar[Lease | None]("lease", default=None)
+        self._writer = Writer(backend, self._client, signals, self.spawn)
+
+    def spawn(self, work: Coroutine[Any, Any, _Result]) -> asyncio.Task[_Result]:
+        """A task that sees this database, whoever calls, and is outside every transaction."""
+        return asyncio.create_task(work, context=self._variables.copy())
+
+    @asynccontextmanager
+    async def transaction(self, *topics: Topic) -> AsyncIterator[None]:
+        """Every write goes in one of these. Once it is on disk, the topics are signalled.
+
+        Wait for nothing but the database inside. A nested block joins the outer one, so catch
+        errors outside the outermost.
+        """
+        if outer := self._lease.get():
+            outer.topics.update(topics)
+            yield
+            return
+        try:
+            async with self._leased() as lease:
+                lease.topics.update(topics)
+                yield
+        except Exception as error:
+            if not self.is_outage(error):
+                raise
+            trouble = f"The database cannot be written: {error}."
+            self._note(trouble)
+            raise StorageError(trouble) from error
+        if lease.topics:  # A transaction with nothing to tell may have written nothing.
+            self._note(None)
+
+    def signal(self, *topics: Topic) -> None:
+        """Add topics to the current transaction."""
+        self._current.topics.update(topics)
+
+    def on_rollback(self, undo: Callable[[], object]) -> None:
+        """Take back a change in memory if the current transaction does not reach the disk."""
+        self._current.undos.append(undo)
+
+    async def take_turn(self, name: str) -> None:
+        """Wait until no other transaction has taken this turn, for work with no row to lock."""
+        if not self.backend.single_writer:
+            await self.query("SELECT pg_advisory_xact_lock(hashtext($1))", name)
+
+    def is_outage(self, error: BaseException) -> bool:
+        """Whether the database is at fault, rather than the query or some file."""
+        elsewhere = isinstance(error, IntegrityError) or getattr(error, "filename", None)
+        return isinstance(error, self.backend.outages) and not elsewhere
+
+    async def query(self, sql: str, *values: object) -> Sequence[Mapping[str, Any]]:
+        """Run a statement written for PostgreSQL, with `$1` placeholders."""
+        return await self._client.execute_query_dict(self.backend.translate(sql), list(values))
+
+    async def rows(self, table: type[_Row], sql: str, *values: object) -> list[_Row]:
+        return [table._init_from_db(**row) for row in await self.query(sql, *values)]
+
+    async def instant(self, sql: str, *values: object) -> datetime | None:
+        """The one moment, or NULL, that a statement selects. A damaged one counts as NULL."""
+        (row,) = await self.query(sql, *values)
+        moment = as_instant(*row.values())
+        return None if moment == UNREADABLE else moment
+
+    async def for_each(self, sql: str, values: Iterable[Sequence[object]]) -> None:
+        if batch := [list(row) for row in values]:
+            await self._client.execute_many(self.backend.translate(sql), batch)
+
+    async def insert_new(self, row: Model) -> bool:
+        """Insert the row and set its id, unless one of its unique values is taken."""
+        sql, columns = _insert_statement(type(row))
+        inserted = await self.query(f"{sql} RETURNING {row._meta.pk_attr}", *_stored(row, columns))
+        if inserted:
+            (row.pk,) = inserted[0].values()
+            row._saved_in_db = True
+        return bool(inserted)
+
+    async def insert(self, rows: Sequence[Model]) -> None:
+        """Insert many rows of one table, passing over those with a unique value that is taken."""
+        if rows:
+            sql, columns = _insert_statement(type(rows[0]))
+            await self.for_each(sql, (_stored(row, columns) for row in rows))
+
+    async def save(self, rows: Sequence[Model], *columns: str) -> None:
+        """Write these columns of many rows of one table, far faster than `bulk_update`."""
+        if rows:
+            meta = rows[0]._meta
+            changes = ", ".join(f'"{name}" = ${n}' for n, name in enumerate(columns, start=2))
+            await self.for_each(
+                f"UPDATE {meta.db_table} SET {changes} WHERE {meta.pk_attr} = $1",
+                (_stored(row, (meta.pk_attr, *columns)) for row in rows),
+            )
+
+    async def close(self) -> None:
+        await self._writer.finish()
+        await self.cluster.leave()
+
+    @property
+    def _current(self) -> Lease:
+        lease = self._lease.get()
+        assert lease, "this belongs in a transaction"
+        return lease
+
+    @property
+    def _client(self) -> BaseDBAsyncClient:
+        return self._connections.get(self.backend.name)
+
+    @asynccontextmanager
+    async def _leased(self) -> AsyncIterator[Lease]:
+        lease = self._writer.request()
+        try:
+            await lease.granted.wait()
+            if lease.error:
+                raise lease.error
+            assert lease.client
+            in_lease = self._lease.set(lease)
+            in_transaction = self._connections.set(self.backend.name, lease.client)
+            try:
+                yield lease
+            except Exception as error:
+                lease.error = error
+                raise
+            finally:
+                self._connections.reset(in_transaction)
+                self._lease.reset(in_lease)
+            lease.keep = True
+        finally:
+            lease.returned.set()
+        await lease.settled.wait()
+        if lease.error:
+            raise lease.error
+
+    def _note(self, trouble: str | None) -> None:
+        if trouble != self.trouble:
+            self.trouble = trouble
+            self.signals.emit([Topic.STORAGE])
+
+
+@cache
+def _insert_statement(table: type[Model]) -> tuple[str, list[str]]:
+    columns = [name for name, field in table._meta.fields_map.items() if not field.generated]
+    names = ", ".join(f'"{name}"' for name in columns)
+    marks = ", ".join(f"${n}" for n in range(1, len(columns) + 1))
+    sql = f"INSERT INTO {table._meta.db_table} ({names}) VALUES ({marks}) ON CONFLICT DO NOTHING"
+    return sql, columns
+
+
+def id_list(ids: Iterable[int]) -> str:
+    """For `id IN (...)`. With no ids, it holds one that no row has."""
+    return ", ".join(f"{id_:d}" for id_ in ids) or "0"
+
+
+def _stored(row: Model, columns: Sequence[str]) -> list[object]:
+    fields = row._meta.fields_map
+    return [
+        value
+        if isinstance(value := getattr(row, name), _AS_IS)
+        else fields[name].to_db_value(value, row)
+        for name in columns
+    ]

@@ -1,0 +1,160 @@
+"""Fetches and webhook posts to URLs that a person or a model chose.
+
+Requests go straight to an httpx transport. A client on top would keep cookies, take proxies from
+the environment and log whole URLs, and a webhook's URL is a secret.
+"""
+
+import asyncio
+from base64 import b64encode
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from wakeful.core.clock import Clock
+from wakeful.core.errors import PermanentError, TransientError, UserError
+from wakeful.core.http.addresses import Resolver, checked_addresses, system_resolver
+from wakeful.core.http.responses import media_type, read_text, require_success
+
+if TYPE_CHECKING:
+    import httpx
+
+MAX_REDIRECTS = 10
+TOTAL_SECS = 30
+CONNECT_SECS = 8
+
+_PORTS = {"http": 80, "https": 443}
+_HEADERS = {
+    "user-agent": "Mozilla/5.0 (compatible; Wakeful)",
+    "accept": "*/*",
+    "accept-encoding": "gzip",
+}
+
+
+@dataclass(frozen=True)
+class Fetched:
+    url: str
+    """Where the text came from, after redirects."""
+    content_type: str
+    """In lower case and without parameters, such as `text/html`."""
+    text: str
+    truncated: bool = False
+
+
+class Network:
+    def __init__(
+        self,
+        allowed_private_hosts: Callable[[], Sequence[str]],
+        *,
+        transport: "httpx.AsyncBaseTransport | None" = None,
+        resolve: Resolver | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        self._allowed_private_hosts = allowed_private_hosts
+        self._transport = transport
+        self._resolve = resolve or system_resolver
+        self._clock = clock or Clock()
+        self._opening = asyncio.Lock()
+
+    async def get(self, url: str) -> Fetched:
+        transport = await self._open()
+        target = _parse(url)
+        async with self._bounded(target.host):
+            for _ in range(MAX_REDIRECTS + 1):
+                async with aclosing(await self._send(transport, "GET", target, {})) as response:
+                    if response.has_redirect_location:
+                        target = _parse(response.headers["location"], base=target)
+                        continue
+                    require_success(response, target.host, self._clock.now())
+                    text, truncated = await read_text(response, target.host)
+                    source = str(target.copy_with(userinfo=b""))
+                    return Fetched(source, media_type(response), text, truncated)
+        raise PermanentError(f"{target.host} redirected more than {MAX_REDIRECTS} times.")
+
+    async def post_json(self, url: str, body: object, headers: Mapping[str, str]) -> None:
+        """Post once. A redirect is a failure, since the body is meant for this address alone."""
+        transport = await self._open()
+        target = _parse(url)
+        async with self._bounded(target.host):
+            response = await self._send(transport, "POST", target, headers, body)
+            await response.aclose()
+        require_success(response, target.host, self._clock.now())
+
+    async def close(self) -> None:
+        if self._transport is not None:
+            await self._transport.aclose()
+
+    async def _open(self) -> "httpx.AsyncBaseTransport":
+        async with self._opening:
+            if self._transport is None:
+                self._transport = await asyncio.to_thread(_new_transport)
+            return self._transport
+
+    @asynccontextmanager
+    async def _bounded(self, host: str) -> AsyncIterator[None]:
+        import httpx
+
+        try:
+            async with self._clock.timeout(TOTAL_SECS):
+                yield
+        except TimeoutError:
+            raise TransientError(f"{host} did not finish within {TOTAL_SECS} s.") from None
+        except (httpx.TransportError, OSError) as error:
+            # Only a connect error's text is sure to quote nothing of the request.
+            detail = str(error) if isinstance(error, httpx.ConnectError) else ""
+            cause = detail or type(error).__name__
+            raise TransientError(f"The connection to {host} failed: {cause}.") from None
+
+    async def _send(
+        self,
+        transport: "httpx.AsyncBaseTransport",
+        method: str,
+        url: "httpx.URL",
+        headers: Mapping[str, str],
+        body: object = None,
+    ) -> "httpx.Response":
+        import httpx
+
+        host = url.raw_host.decode()
+        *others, last = await checked_addresses(
+            host, url.port or _PORTS[url.scheme], self._allowed_private_hosts(), self._resolve
+        )
+        sent = httpx.Headers(_HEADERS)
+        if url.userinfo:
+            login = b64encode(f"{url.username}:{url.password}".encode())
+            sent["authorization"] = f"Basic {login.decode()}"
+        sent.update(headers)
+        sent["host"] = url.netloc.decode()
+        extensions = {"sni_hostname": host, "timeout": {"connect": CONNECT_SECS}}
+
+        async def send_to(address: str) -> httpx.Response:
+            pinned = url.copy_with(host=address, userinfo=b"")
+            request = httpx.Request(method, pinned, headers=sent, json=body, extensions=extensions)
+            return await transport.handle_async_request(request)
+
+        for address in others:
+            with suppress(httpx.ConnectError, httpx.ConnectTimeout):
+                return await send_to(address)
+        return await send_to(last)
+
+
+def _new_transport() -> "httpx.AsyncBaseTransport":
+    import httpx
+
+    # The pool knows a connection by its address, so a kept one could serve another TLS name.
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+    return httpx.AsyncHTTPTransport(limits=limits)
+
+
+def _parse(text: str, base: "httpx.URL | None" = None) -> "httpx.URL":
+    import httpx
+
+    with suppress(httpx.InvalidURL, ValueError):
+        url = base.join(text) if base else httpx.URL(text.strip())
+        # httpx percent-encodes the characters that no host may have.
+        has_host = url.host and "%" not in url.host
+        if url.scheme in _PORTS and has_host and (url.port is None or 0 < url.port < 2**16):
+            return url
+    if base:
+        raise PermanentError(f"{base.host} redirected to something that is not an http(s) URL.")
+    raise UserError("That is not a valid URL. Give one that starts with http:// or https://.")

@@ -1,0 +1,102 @@
+"""Who is allowed, who the owner is, and each person's zone and rights."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from wakeful.core.db.database import Database
+from wakeful.core.db.signals import Topic
+from wakeful.core.permissions import ToolSettings
+from wakeful.core.tables import Profile
+from wakeful.core.time.moments import DailyWindow
+
+UNPAIRED_OWNER = 0
+"""The owner's id until they have a Telegram account. What it made passes to that account."""
+
+
+@dataclass(frozen=True)
+class PeopleSettings:
+    allowed_ids: tuple[int, ...]
+    timezone: str | None
+    tools: ToolSettings
+
+
+@dataclass(frozen=True)
+class Person:
+    id: int
+    is_owner: bool
+    name: str | None
+    zone: ZoneInfo
+    zone_is_known: bool
+    quiet_hours: DailyWindow | None
+    tools: tuple[str, ...]
+
+
+class People:
+    """Answers from memory. `refresh` reads what another process changed."""
+
+    def __init__(self, database: Database, settings: Callable[[], PeopleSettings]) -> None:
+        self._database = database
+        self._settings = settings
+        self._profiles: dict[int, Profile] = {}
+
+    async def refresh(self) -> None:
+        self._profiles = {profile.id: profile for profile in await Profile.all().order_by("id")}
+
+    @property
+    def owner(self) -> Person:
+        return self._describe(self._owner_id)
+
+    @property
+    def allowed_ids(self) -> list[int]:
+        """Everyone who may use the bot, the owner first. Without an owner, nobody may."""
+        listed = self._settings().allowed_ids
+        invited = (profile.id for profile in self._profiles.values() if profile.invited)
+        return list(dict.fromkeys([*listed, *invited])) if listed else []
+
+    @property
+    def commands_need_approval(self) -> bool:
+        return self._settings().tools.shell == "ask"
+
+    def find(self, person_id: int) -> Person | None:
+        """The person, if they are allowed."""
+        if person_id == UNPAIRED_OWNER:
+            return self.owner
+        listed = self._settings().allowed_ids
+        profile = self._profiles.get(person_id)
+        if person_id in listed or (listed and profile and profile.invited):
+            return self._describe(person_id)
+        return None
+
+    async def update(self, person_id: int, **facts: str | bool | None) -> None:
+        """Set columns of a person's `Profile`. For a zone, call `Authors.set_zone` instead."""
+        async with self._database.transaction(Topic.PEOPLE):
+            await self._database.insert([Profile(id=person_id)])
+            await Profile.filter(id=person_id).update(**facts)
+            # The rest of the transaction has to see the change, so it cannot wait for the commit.
+            before = self._profiles
+            self._database.on_rollback(lambda: setattr(self, "_profiles", before))
+            await self.refresh()
+
+    @property
+    def _owner_id(self) -> int:
+        return next(iter(self._settings().allowed_ids), UNPAIRED_OWNER)
+
+    def _describe(self, person_id: int) -> Person:
+        settings = self._settings()
+        is_owner = person_id == self._owner_id
+        profile = self._profiles.get(person_id)
+        unpaired = self._profiles.get(UNPAIRED_OWNER) if is_owner else None
+        zone = (
+            (profile and profile.timezone) or (unpaired and unpaired.timezone) or settings.timezone
+        )
+        quiet_hours = profile.quiet_hours if profile else None
+        return Person(
+            id=person_id,
+            is_owner=is_owner,
+            name=profile.name if profile else None,
+            zone=ZoneInfo(zone or "UTC"),
+            zone_is_known=bool(zone),
+            quiet_hours=DailyWindow.parse(quiet_hours) if quiet_hours else None,
+            tools=settings.tools.grant(is_owner=is_owner),
+        )

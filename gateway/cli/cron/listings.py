@@ -1,0 +1,176 @@
+"""The `cron` commands that only look."""
+
+import json
+from collections.abc import AsyncIterator
+from datetime import datetime
+from typing import Annotated, Any
+
+from tortoise.queryset import QuerySet
+from typer import Argument, Option
+
+from wakeful.core.text import count, shorten
+from wakeful.core.time.moments import describe_moment
+from wakeful.gateway.cli.output import (
+    AsJson,
+    json_array,
+    say,
+    say_json,
+    say_json_array,
+    say_table,
+    warn,
+)
+from wakeful.gateway.cli.stores import JobName, open_jobs
+from wakeful.gateway.store import Store
+from wakeful.scheduler.outbox.pending import pending_results
+from wakeful.scheduler.tables import Job, Status
+from wakeful.scheduler.views import agenda as agendas
+from wakeful.scheduler.views.json import iso
+from wakeful.scheduler.views.text import describe_schedule, describe_state
+from wakeful.scheduler.views.why import explain
+
+JOBS_IN_A_TABLE = 500
+MOST_ROWS = 1_000_000
+_JOBS_A_PAGE = 1000
+Limit = Annotated[int, Option("--limit", "-l", min=1, max=MOST_ROWS, metavar="N", help="How many.")]
+
+
+async def list_jobs(
+    limit: Annotated[
+        int | None,
+        Option(
+            *("--limit", "-l"),
+            min=1,
+            max=MOST_ROWS,
+            metavar="N",
+            help=f"How many. Default: {JOBS_IN_A_TABLE} in a table, and all in JSON.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    async with open_jobs() as store:
+        visible, now = store.scheduler.jobs.visible_to(store.owner), store.context.clock.now()
+        if as_json:
+            with json_array() as add:
+                async for job in _in_pages(visible, limit or MOST_ROWS):
+                    add(store.scheduler.view_job(job))
+            return
+        limit = limit or JOBS_IN_A_TABLE
+        jobs = await visible.order_by("id").limit(limit)
+        say_table(
+            ("ID", "NAME", "SCHEDULE", "LAST RUN", "STATE"),
+            (
+                (job.id, job.name, _when(store, job), job.last_status or "-", state)
+                for job in jobs
+                for state in [describe_state(job, now)]
+            ),
+            "There are no jobs. Add one with `wakeful cron add`.",
+        )
+        if len(jobs) == limit and (more := await visible.count() - limit):
+            warn(f"{count(more, 'more job')} not shown. Use --limit or --json.")
+        for one in await pending_results(store.context, store.owner):
+            say(f"Still to come: {shorten(one.name, 100)} {one.state} {local_time(store, one.at)}")
+
+
+async def show(name: JobName, as_json: AsJson = False) -> None:
+    async with open_jobs() as store:
+        job = await store.scheduler.jobs.find(name, store.owner)
+        view = store.scheduler.view_job(job)
+        if as_json:
+            say_json(view)
+            return
+        say("\n".join([job.name, *store.scheduler.receipts.details(job, store.owner), ""]))
+        for key, value in view.items():
+            if value is not None:
+                text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+                say(f"{key}: {text}".replace("\n", "\n  "))
+
+
+async def runs(
+    name: Annotated[str | None, Argument(metavar="[NAME]", help="Default: every job.")] = None,
+    limit: Limit = 20,
+    status: Annotated[Status | None, Option(help="Only the runs with this status.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    async with open_jobs() as store:
+        found = await store.scheduler.runs.history(
+            store.owner,
+            name,
+            status=status and status.value,
+            limit=limit,
+            idle_beats=bool(name or status or as_json),
+        )
+        views = await store.scheduler.view_runs(found)
+        if as_json:
+            say_json_array(views)
+            return
+        say_table(
+            ("RUN", "JOB", "DUE", "STATUS", "DELIVERY", "RESULT"),
+            (
+                (run.id, run.job_name, due, run.status, view["delivery"], result)
+                for run, view in zip(found, views, strict=True)
+                for due in [local_time(store, run.scheduled_for)]
+                for result in [shorten(run.reason or run.summary or "", 80)]
+            ),
+            "There are no runs yet.",
+        )
+
+
+async def agenda(
+    days: Annotated[int, Option(min=1, max=366, metavar="N", help="How far to look.")] = 7,
+    as_json: AsJson = False,
+) -> None:
+    async with open_jobs() as store:
+        coming = await agendas.agenda(store.scheduler, store.owner, days)
+        if coming.jobs_left_out:
+            warn(f"{count(coming.jobs_left_out, 'later job')} not shown.")
+        if as_json:
+            say_json_array(map(_item_view, coming.prospects))
+            return
+        rows = [(local_time(store, at), name) for at, name in coming.arrivals()]
+        rows += [
+            (f"{_when(store, one.job)}, {count(one.count, 'time')}", one.job.name)
+            for one in coming.prospects
+            if one.is_frequent
+        ]
+        heading = f"WHEN ({store.owner.person.zone.key})"
+        say_table((heading, "JOB"), rows, f"Nothing is due within {count(days, 'day')}.")
+        if coming.cost_usd:
+            say(f"Expected cost, from past runs: ${coming.cost_usd:.2f}")
+
+
+async def why(name: JobName, as_json: AsJson = False) -> None:
+    async with open_jobs() as store:
+        story = await explain(store.scheduler, name, store.owner)
+        if as_json:
+            say_json({"job": name, "explanation": story})
+        else:
+            say(story)
+
+
+def local_time(store: Store, moment: datetime) -> str:
+    return describe_moment(moment, store.owner.person.zone, store.context.clock.now())
+
+
+async def _in_pages(jobs: QuerySet[Job], most: int) -> AsyncIterator[Job]:
+    last = 0
+    while most and (
+        page := await jobs.filter(id__gt=last).order_by("id").limit(min(most, _JOBS_A_PAGE))
+    ):
+        last, most = page[-1].id, most - len(page)
+        for job in page:
+            yield job
+
+
+def _when(store: Store, job: Job) -> str:
+    words = describe_schedule(job, store.context.clock.now())
+    return words if job.zone == store.owner.person.zone.key else f"{words} ({job.zone})"
+
+
+def _item_view(item: agendas.AgendaItem) -> dict[str, Any]:
+    return {
+        "job": item.job.name,
+        "job_id": item.job.id,
+        "count": item.count,
+        "slots": [iso(slot) for slot in item.slots],
+        "cost_usd": item.cost_usd,
+    }

@@ -1,0 +1,135 @@
+"""Tells the outside whether all is well: a health check, metrics, and a ping that stops if not."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+import structlog
+
+from wakeful.agent.agent import Agent
+from wakeful.core.db.backend import StorageError
+from wakeful.core.db.signals import Topic
+from wakeful.core.time.durations import describe_duration
+from wakeful.gateway.ops.metrics import RunCounts, render_metrics
+from wakeful.gateway.ops.status import read_status
+from wakeful.gateway.store import Store
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.runs.outcome import Finished
+
+log = structlog.get_logger()
+
+TIMER_PATIENCE = timedelta(minutes=2)
+DELIVERY_PATIENCE = timedelta(minutes=20)
+ANSWER_SECS = 5
+_PING_TIMEOUT_SECS = 10
+
+
+class Monitoring:
+    def __init__(
+        self, store: Store, agent: Agent, telegram_problem: Callable[[], str | None]
+    ) -> None:
+        self._store = store
+        self._db = store.context.db
+        self._clock = store.context.clock
+        self._budget = agent.budget
+        self._telegram_problem = telegram_problem
+        self._started_at = self._clock.now()
+        self._counts = RunCounts()
+        self._ping_failure: str | None = None
+
+    async def describe_status(self, actor: Actor) -> str:
+        lines = [(await read_status(self._store, actor)).describe()]
+        if actor.person.is_owner and not actor.group:
+            lines += (await self.problems()).values()
+        return "\n".join(lines)
+
+    async def problems(self) -> dict[str, str]:
+        """By part; empty when all is well. Anyone may read these, so they quote nothing."""
+        problems = {}
+        if telegram := self._telegram_problem():
+            problems["telegram"] = self._store.context.secrets.mask(telegram)
+        unanswered: tuple[type[Exception], ...] = (TimeoutError, *self._db.backend.outages)
+        try:
+            async with self._clock.timeout(ANSWER_SECS):
+                problems |= await self._overdue_work()
+                if self._db.trouble and not await self._can_write():
+                    problems["database"] = "The database cannot be written."
+        except unanswered:
+            problems["database"] = "The database does not answer."
+        return problems
+
+    async def metrics(self) -> bytes:
+        return await render_metrics(
+            self._store.context, self._budget, self._counts, await self.problems()
+        )
+
+    async def count_runs(self, finished: Sequence[Finished]) -> None:
+        for one in finished:
+            self._counts.add(one.run)
+
+    async def run(self) -> None:
+        """The first ping waits a whole interval, so that a crash loop sends none."""
+        changed = self._db.signals.listen(Topic.SETTINGS)
+        while True:
+            changed.clear()
+            settings = self._store.config.settings.monitoring
+            if settings.ping_url is None:
+                await changed.wait()
+            elif not await self._clock.wait(changed, settings.ping_secs):
+                await self.ping()
+
+    async def ping(self) -> None:
+        url = self._store.config.settings.monitoring.ping_url
+        if url and not await self.problems():
+            failure = await _request(url)
+            if failure and failure != self._ping_failure:
+                log.warning("monitoring ping failed", error=failure)
+            self._ping_failure = failure
+
+    async def _can_write(self) -> bool:
+        """An idle process may not write for hours, and would not learn that an outage is over."""
+        with suppress(StorageError):
+            async with self._db.transaction(Topic.STORAGE):
+                await self._db.query(
+                    """INSERT INTO markers (name, value) VALUES ('health checked', $1)
+                       ON CONFLICT (name) DO UPDATE SET value = $1""",
+                    self._clock.now().isoformat(),
+                )
+        return self._db.trouble is None
+
+    async def _overdue_work(self) -> dict[str, str]:
+        now, problems = self._clock.now(), {}
+        due = await self._db.instant("SELECT min(due_at) FROM jobs")
+        # What fell due while Wakeful was stopped counts from the start.
+        if due and now - max(due, self._started_at) > TIMER_PATIENCE:
+            problems["timer"] = f"A job is over {describe_duration(TIMER_PATIENCE)} overdue."
+        # A webhook whose receiver is down says nothing about this installation.
+        if now - self._started_at > TIMER_PATIENCE and await self._db.query(
+            """SELECT 1 FROM deliveries WHERE status = 'pending' AND release_at < $1
+                 AND destination NOT LIKE 'webhook:%' LIMIT 1""",
+            now - DELIVERY_PATIENCE,
+        ):
+            waited = describe_duration(DELIVERY_PATIENCE)
+            problems["deliveries"] = f"A message has waited over {waited} to be sent."
+        return problems
+
+
+async def _request(url: str) -> str | None:
+    """What went wrong, in words that leave out the URL: whoever has it can fake a ping."""
+    import httpx
+
+    def is_of_others(record: logging.LogRecord) -> bool:
+        return str(httpx.URL(url)) not in record.getMessage()
+
+    logging.getLogger("httpx").addFilter(is_of_others)
+    try:
+        # Loading certificates takes long enough to make a reminder late.
+        client = await asyncio.to_thread(httpx.AsyncClient)
+        async with asyncio.timeout(_PING_TIMEOUT_SECS), client, client.stream("GET", url) as answer:
+            return None if answer.is_success else f"HTTP {answer.status_code}"
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError) as error:
+        return type(error).__name__
+    finally:
+        logging.getLogger("httpx").removeFilter(is_of_others)

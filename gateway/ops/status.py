@@ -1,0 +1,128 @@
+"""How the installation is doing, as far as the person who asks may know."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from tortoise.expressions import Q
+
+from wakeful.agent.budget import HEARTBEAT, Budget
+from wakeful.core.text import count, shorten
+from wakeful.core.time.moments import describe_moment
+from wakeful.gateway.store import Store
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.runs.request import Cause
+from wakeful.scheduler.tables import ACTIVE, Delivery, DeliveryStatus, Job, Run
+from wakeful.scheduler.views.json import iso
+
+MOST_LISTED = 5
+_REASON_CHARS = 160
+
+
+@dataclass(frozen=True)
+class Overview:
+    running: bool
+    now: datetime
+    zone: ZoneInfo
+    jobs: int
+    next_jobs: list[Job]
+    paused: int
+    """Jobs that will not fire until someone resumes or mends them."""
+    paused_jobs: list[Job]
+    background_tasks: int
+    waiting_deliveries: int
+    spent_today: tuple[int, float] | None
+    """Tokens and dollars. A group is not told."""
+
+    def as_data(self) -> dict[str, Any]:
+        spent = self.spent_today
+        return {
+            "running": self.running,
+            "jobs": self.jobs,
+            "next_runs": [
+                {"id": job.id, "name": job.name, "next_run_at": iso(job.next_run_at)}
+                for job in self.next_jobs
+            ],
+            "paused": self.paused,
+            "paused_jobs": [
+                {"id": job.id, "name": job.name, "reason": job.invalid or job.paused_reason}
+                for job in self.paused_jobs
+            ],
+            "background_tasks": self.background_tasks,
+            "waiting_deliveries": self.waiting_deliveries,
+            "spent_today": {"tokens": spent[0], "cost_usd": spent[1]} if spent else None,
+        }
+
+    def describe(self) -> str:
+        lines = [
+            "Wakeful is running." if self.running else "Wakeful is not running, so nothing fires.",
+            f"Jobs: {self.jobs:,}",
+        ]
+        if self.next_jobs:
+            lines.append(f"Next runs ({self.zone.key}):")
+            lines += [
+                f"  {describe_moment(job.next_run_at, self.zone, self.now)}  {job.name}"
+                for job in self.next_jobs
+                if job.next_run_at
+            ]
+        if self.paused:
+            lines.append(f"Paused or invalid: {self.paused:,}")
+            for job in self.paused_jobs:
+                reason = shorten(job.invalid or job.paused_reason or "", _REASON_CHARS)
+                lines.append(f"  {job.name}: {reason}" if reason else f"  {job.name}")
+            if more := self.paused - len(self.paused_jobs):
+                lines.append(f"  and {more:,} more")
+        if self.background_tasks:
+            lines.append(f"Background tasks: {self.background_tasks:,} (/stop ends a chat's)")
+        lines.append(f"Waiting deliveries: {self.waiting_deliveries:,}")
+        if self.spent_today:
+            tokens, cost = self.spent_today
+            lines.append(f"Spent today: {count(tokens, 'token')}, ${cost:.2f}")
+        return "\n".join(lines)
+
+
+async def read_status(store: Store, actor: Actor) -> Overview:
+    now = store.context.clock.now()
+    visible = store.scheduler.jobs.visible_to(actor)
+    jobs = visible.exclude(name=HEARTBEAT)
+    paused = visible.filter(Q(enabled=False) | Q(invalid__isnull=False))
+    # `due_at` has the index. It differs from `next_run_at` only for jobs that start early.
+    coming = jobs.filter(due_at__isnull=False, next_run_at__isnull=False)
+    soonest = await coming.order_by("due_at").limit(MOST_LISTED)
+    paused_count = await paused.count()
+    return Overview(
+        running=await store.context.db.cluster.has_server(),
+        now=now,
+        zone=actor.person.zone,
+        jobs=await jobs.count(),
+        next_jobs=sorted(soonest, key=lambda job: job.next_run_at or now),
+        paused=paused_count,
+        paused_jobs=await paused.order_by("-id").limit(MOST_LISTED) if paused_count else [],
+        background_tasks=await _count_tasks(actor),
+        waiting_deliveries=await _count_waiting(actor, now),
+        spent_today=None if actor.group else await _spent_today(store, actor),
+    )
+
+
+async def _count_tasks(actor: Actor) -> int:
+    active = Run.filter(status__in=[status.value for status in ACTIVE], cause=Cause.TASK.value)
+    return sum(
+        (actor.person.is_owner or task.author == actor.person.id)
+        and (not actor.group or task.request.origin == actor.origin)
+        for task in await active
+    )
+
+
+async def _count_waiting(actor: Actor, now: datetime) -> int:
+    waiting = Delivery.filter(status=DeliveryStatus.PENDING.value, release_at__lte=now)
+    if actor.group or not actor.person.is_owner:
+        waiting = waiting.filter(lane=str(Chat((actor.group or actor.person).id)))
+    return await waiting.count()
+
+
+async def _spent_today(store: Store, actor: Actor) -> tuple[int, float]:
+    budget = Budget(store.context, lambda: store.config.settings.budget, store.scheduler.outbox)
+    rows = await budget.spent(person_id=None if actor.person.is_owner else actor.person.id)
+    return sum(row.tokens for row in rows), round(sum((row.cost_usd for row in rows), 0.0), 6)

@@ -1,0 +1,196 @@
+"""Keeps the stored jobs in step with the job files, in a server or in a short command."""
+
+import asyncio
+import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from wakeful.core.db.signals import Topic
+from wakeful.core.errors import UserError
+from wakeful.core.home import WORKSPACE_JOBS
+from wakeful.core.tables import Marker
+from wakeful.core.text import count
+from wakeful.lifecycle.job_files.apply import AWAITS_APPROVAL, JobFileApplier, News, needs_look
+from wakeful.lifecycle.job_files.folders import Folder, JobFile, Survey, survey, without_repeats
+from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.tables import Job
+
+# Many editors remove or empty a file on the way to saving it. These waits pass in real time.
+SETTLE_SECS = 0.2
+ABSENCE_SECS = 0.5
+
+_FILES_A_COMMIT = 25
+_LINES_A_MESSAGE = 10
+_ADDED_FOLDERS = "job folders"
+_Rows = dict[str, Mapping[str, Any]]
+
+
+class JobFileSync:
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self._home = scheduler.context.home
+        self._db = scheduler.context.db
+        self._jobs = JobFileApplier(scheduler)
+        self._folders: list[Folder] = []
+        self._seen = Survey()
+        self._awaiting_approval: list[int] = []
+        self._one_at_a_time = asyncio.Lock()
+        self._wake = self._db.signals.listen(Topic.SETTINGS)
+
+    async def run(self) -> None:
+        from wakeful.lifecycle.job_files.watching import (
+            keep_looking,  # A short command does not watch.
+        )
+
+        await keep_looking(self._look, lambda: self._folders, self._approval_came, self._wake)
+
+    async def add_folder(self, path: Path) -> None:
+        """Read this folder too, from now on and for as long as it exists."""
+        if not path.is_dir():
+            raise UserError(f"There is no folder {path}.")
+        if path.samefile(self._home.path):
+            raise UserError(f"{path} is the home. Its job files are in {self._home.cron}.")
+        async with self._db.transaction(Topic.SETTINGS):
+            paths = sorted({str(path), *map(str, await self._added_folders())})
+            await Marker.update_or_create({"value": json.dumps(paths)}, name=_ADDED_FOLDERS)
+
+    async def reconcile(self) -> None:
+        """Apply what has changed. A file that is being saved is given a moment to be finished."""
+        async with self._one_at_a_time:
+            self._folders = await self._list_folders()
+            rows = await self._rows()
+            missing = await self._survey(rows)
+            waits = map(_time_to_settle, self._changed(rows))
+            if patience := ABSENCE_SECS if missing else max(waits, default=0):
+                await asyncio.sleep(patience + 0.01)
+                rows = await self._rows()
+                missing &= await self._survey(rows)
+            if missing:
+                await self._part_with(missing, rows)
+                rows = await self._rows()
+            changed = self._changed(rows)
+            settled = [file for file in changed if not _time_to_settle(file)]
+            await self._apply(settled)
+            if settled:
+                rows = await self._rows()
+            self._awaiting_approval = [
+                row["id"]
+                for row in rows.values()
+                if row["paused_reason"] == AWAITS_APPROVAL and not row["approved"]
+            ]
+            if len(settled) < len(changed):
+                self._wake.set()
+
+    async def _look(self) -> set[Path]:
+        await self.reconcile()
+        return {file.folder.path for file in self._seen.files.values()}
+
+    async def _approval_came(self) -> bool:
+        ids = self._awaiting_approval
+        return bool(ids) and await Job.exists(id__in=ids, approved=True)
+
+    async def _list_folders(self) -> list[Folder]:
+        workspaces = map(self._home.locate, self._scheduler.settings().workspaces)
+        folders = [
+            Folder(self._home.cron, trusted=True),
+            *(Folder(path / WORKSPACE_JOBS, workspace=path) for path in workspaces),
+            *(Folder(path) for path in await self._added_folders()),
+        ]
+        return without_repeats(folders)
+
+    async def _added_folders(self) -> list[Path]:
+        marker = await Marker.get_or_none(name=_ADDED_FOLDERS)
+        return [
+            path for path in map(Path, json.loads(marker.value) if marker else ()) if path.is_dir()
+        ]
+
+    async def _rows(self) -> _Rows:
+        rows = await self._db.query(
+            """SELECT id, source, source_digest, invalid, enabled, paused_reason, approved
+               FROM jobs WHERE source > ''"""
+        )
+        return {row["source"]: row for row in rows if row["source"].startswith("/")}
+
+    async def _survey(self, rows: _Rows) -> set[str]:
+        """Returns the sources that something has to be done about because their file is gone."""
+        self._seen = await asyncio.to_thread(survey, self._folders, self._seen)
+        return {
+            source
+            for source in rows.keys() - self._seen.files.keys()
+            if rows[source]["enabled"] or not self._why_out_of_reach(source)
+        }
+
+    def _why_out_of_reach(self, source: str) -> str | None:
+        return self._seen.out_of_reach.get(source.rpartition("/")[0])
+
+    def _changed(self, rows: _Rows) -> list[JobFile]:
+        """A new file that is still empty is not a job yet."""
+        return [
+            file
+            for source, file in self._seen.files.items()
+            if (
+                needs_look(row) or not row["source_digest"].startswith(file.digest)
+                if (row := rows.get(source))
+                else not file.is_empty
+            )
+        ]
+
+    async def _part_with(self, missing: set[str], rows: _Rows) -> None:
+        sources = sorted(missing)
+        moves = _moves(
+            {one: rows[one]["source_digest"] for one in sources if not self._why_out_of_reach(one)},
+            [file for file in self._changed(rows) if file.source not in rows],
+        )
+        paused = Counter[str]()
+        for start in range(0, len(sources), _FILES_A_COMMIT):
+            async with self._db.transaction(Topic.JOBS):
+                await self._db.take_turn("job files")
+                for source in sources[start : start + _FILES_A_COMMIT]:
+                    if reason := self._why_out_of_reach(source):
+                        paused[reason] += await self._jobs.suspend(source, reason)
+                    elif file := moves.get(source):
+                        await self._jobs.move(source, file)
+                    else:
+                        await self._scheduler.jobs_from_files.drop(source)
+        await self._tell(
+            [f"I paused {count(n, 'job')} for now. {why}" for why, n in paused.items() if n]
+        )
+
+    async def _apply(self, files: list[JobFile]) -> None:
+        notes: list[str] = []
+        for start in range(0, len(files), _FILES_A_COMMIT):
+            news = News([], notes)
+            async with self._db.transaction():
+                await self._db.take_turn("job files")
+                for file in files[start : start + _FILES_A_COMMIT]:
+                    await self._jobs.apply(file, news)
+                await self._tell(news.problems)
+        await self._tell(notes)
+
+    async def _tell(self, lines: list[str]) -> None:
+        if rest := lines[_LINES_A_MESSAGE:]:
+            lines = [*lines[:_LINES_A_MESSAGE], f"And {len(rest):,} more like these."]
+        if lines:
+            await self._scheduler.outbox.tell_owner("\n\n".join(lines))
+
+
+def _moves(gone: dict[str, str], new: list[JobFile]) -> dict[str, JobFile]:
+    """Where each gone file went. Among files of one text, only the name tells which is which."""
+    twins: dict[str, tuple[list[str], list[JobFile]]] = defaultdict(lambda: ([], []))
+    for source, digest in gone.items():
+        twins[digest.partition(":")[0]][0].append(source)
+    for file in new:
+        twins[file.digest][1].append(file)
+    moves: dict[str, JobFile] = {}
+    for sources, files in twins.values():
+        named = {Path(file.source).name: file for file in files}
+        moves |= {one: named.pop(name) for one in sources if (name := Path(one).name) in named}
+        if len(left := [one for one in sources if one not in moves]) == len(named) == 1:
+            moves[left[0]] = named.popitem()[1]
+    return moves
+
+
+def _time_to_settle(file: JobFile) -> float:
+    return max((ABSENCE_SECS if file.is_empty else SETTLE_SECS) - file.age, 0)

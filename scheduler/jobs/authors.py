@@ -1,0 +1,116 @@
+"""Keeps jobs in step with their authors: their zones, and whether they are still allowed."""
+
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from tortoise.expressions import Q
+
+from wakeful.core.context import Context
+from wakeful.core.db.signals import Topic
+from wakeful.core.text import count
+from wakeful.core.users import UNPAIRED_OWNER, Person
+from wakeful.scheduler.jobs import planning
+from wakeful.scheduler.outbox.service import Outbox
+from wakeful.scheduler.runs.firing import fire
+from wakeful.scheduler.tables import Job
+
+
+class Moves(NamedTuple):
+    """What a change of zone did to a person's jobs."""
+
+    moved: int = 0
+    one_shots: tuple[Job, ...] = ()
+    """Those still to come that were set by the clock, moved or not."""
+
+
+class Authors:
+    def __init__(self, context: Context, outbox: Outbox) -> None:
+        self._context = context
+        self._db = context.db
+        self._people = context.people
+        self._outbox = outbox
+
+    async def set_zone(self, person: Person, zone: ZoneInfo) -> Moves:
+        async with self._db.transaction():
+            await self._people.update(person.id, timezone=zone.key)
+            moved = await self._move_jobs(person.id, zone)
+            by_clock = Job.filter(author=person.id, follows_author=True, at_clock_time=True)
+            await by_clock.update(said_as=None)
+            coming = await by_clock.filter(next_run_at__isnull=False).order_by("next_run_at")
+        return Moves(moved, tuple(coming))
+
+    async def welcome_back(self, person: Person) -> None:
+        """The jobs that were paused when they were removed are theirs to resume."""
+        stopped = Job.filter(author=person.id, paused_reason=_not_allowed(person.id))
+        async with self._db.transaction(Topic.JOBS):
+            if number := await stopped.update(paused_reason=None):
+                paused = f"While you were away I paused {count(number, 'job')} of yours."
+                await self._outbox.tell(person.id, f"{paused} To resume, see /jobs.")
+
+    async def step(self) -> None:
+        async with self._db.transaction():
+            await self._people.refresh()
+            owner = self._people.owner
+            if owner.id != UNPAIRED_OWNER:
+                await self._hand_to(owner)
+            for author_id in await self._authors():
+                if author := self._people.find(author_id):
+                    await self._move_jobs(author_id, author.zone)
+                else:
+                    await self._pause_jobs(author_id)
+
+    async def _authors(self) -> list[int]:
+        """One index probe an author, however many jobs they have."""
+        authors = [-1]
+        sql = "SELECT min(author) AS next FROM jobs WHERE author > $1"
+        while (author := (await self._db.query(sql, authors[-1]))[0]["next"]) is not None:
+            authors.append(author)
+        return authors[1:]
+
+    async def _hand_to(self, owner: Person) -> None:
+        await self._db.query(
+            """UPDATE jobs SET author = $2 WHERE author = $1 AND NOT EXISTS (
+                   SELECT 1 FROM jobs AS own WHERE own.author = $2 AND own.name = jobs.name)""",
+            *(UNPAIRED_OWNER, owner.id),
+        )
+        # Files act as the owner, whoever that is now.
+        await self._db.query(
+            """UPDATE jobs SET author = $1 WHERE source > '' AND author + 0 <> $1 AND NOT EXISTS (
+                   SELECT 1 FROM jobs AS own WHERE own.author = $1 AND own.name = jobs.name)""",
+            owner.id,
+        )
+
+    async def _move_jobs(self, author_id: int, zone: ZoneInfo) -> int:
+        now = self._context.clock.now()
+        following = Job.filter(author=author_id, follows_author=True).select_for_update()
+        jobs = [
+            *await following.filter(zone__lt=zone.key),  # Two ranges of the index; `<>` scans it.
+            *await following.filter(zone__gt=zone.key),
+        ]
+        await fire(self._db, self._outbox, jobs, now)
+        moved = 0
+        for job in jobs:
+            await planning.withdraw_early_run(self._db, self._outbox, job, planning.CHANGED, now)
+            before = job.next_run_at
+            planning.move_to_zone(job, zone, now)
+            moved += job.next_run_at != before and not job.source
+            self._db.signal(Topic.JOBS)
+        await self._db.save(jobs, "zone", "said_as", "definition", *planning.PLAN_COLUMNS)
+        return moved
+
+    async def _pause_jobs(self, author_id: int) -> None:
+        now = self._context.clock.now()
+        reason = _not_allowed(author_id)
+        firing = Q(next_run_at__isnull=False) | Q(event_type__isnull=False)
+        jobs = await Job.filter(firing, author=author_id).select_for_update()
+        await fire(self._db, self._outbox, jobs, now)
+        for job in jobs:
+            await planning.pause(self._db, self._outbox, job, reason, now)
+        if jobs:
+            await self._outbox.tell_owner(
+                f"I paused {count(len(jobs), 'job')} of user {author_id}, who is no longer allowed."
+            )
+
+
+def _not_allowed(author_id: int) -> str:
+    return f"Its author, user {author_id}, is no longer allowed."

@@ -1,0 +1,168 @@
+"""Works out when a job is next due, and stops one from firing."""
+
+import json
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from wakeful.core.db.database import Database
+from wakeful.core.db.signals import Topic
+from wakeful.core.time.moments import parse_moment, require_future
+from wakeful.core.time.zones import instant_of, wall_time
+from wakeful.scheduler.jobs.spec import JobSpec
+from wakeful.scheduler.outbox.service import Outbox
+from wakeful.scheduler.runs import states as run_states
+from wakeful.scheduler.runs.request import Cause
+from wakeful.scheduler.schedules.event import EventSchedule
+from wakeful.scheduler.schedules.one_shot import OneShotSchedule
+from wakeful.scheduler.tables import HeldEvent, Job, Run, Status
+
+PLAN_COLUMNS = ("next_run_at", "due_at", "event_type")
+LONGEST_LEAD = timedelta(minutes=30)
+_UNMEASURED_RUN_SECS = 60.0
+_EVER = datetime.fromisoformat("1970-01-01T00:00:00Z")
+
+PAUSED = "The job was paused."
+REMOVED = "The job was removed."
+CHANGED = "The job was changed before this result was due."
+
+
+def pin_times(spec: JobSpec, zone: ZoneInfo, now: datetime, old: JobSpec | None = None) -> JobSpec:
+    """Make "in 30m" and local times absolute. A past one is refused, unless it is not new."""
+    pinned: dict[str, object] = {}
+    if not old or spec.schedule != old.schedule:
+        pinned["schedule"] = spec.schedule.resolved(zone, now)
+    if spec.until and not (old and spec.until == old.until):
+        whole_day = re.fullmatch(r"\d{4}-\d\d-\d\d", spec.until)
+        until = parse_moment(f"{spec.until} 23:59:59" if whole_day else spec.until, zone, now)
+        require_future(until, zone, now)
+        pinned["until"] = until.isoformat().replace("+00:00", "Z")
+    return spec.model_copy(update=pinned)
+
+
+def define(job: Job, spec: JobSpec) -> None:
+    """Store a spec whose times are pinned. Whether the job is paused is kept apart from it."""
+    data = spec.as_data()
+    data.pop("enabled", None)
+    job.name, job.definition = spec.name, json.dumps(data, ensure_ascii=False)
+
+
+def plan_afresh(job: Job, now: datetime) -> None:
+    """For a new schedule. A one-shot that is just past still fires."""
+    if job.spec.is_one_shot:
+        job.fired_at = None
+    plan_again(job, now)
+
+
+def plan_again(job: Job, now: datetime) -> None:
+    """For a job that could not fire for a while. A one-shot that has yet to fire still does."""
+    plan_after(job, _EVER if job.spec.is_one_shot and not job.fired_at else now)
+
+
+def plan_from(job: Job, slot: datetime) -> None:
+    plan_after(job, slot - timedelta.resolution)
+
+
+def plan_after(job: Job, instant: datetime) -> None:
+    job.next_run_at = job.event_type = None
+    if job.enabled and not job.invalid and not is_used_up(job):
+        schedule, end = job.spec.schedule, job.spec.ends_at
+        if isinstance(schedule, EventSchedule):
+            job.event_type = None if end and instant > end else schedule.event_type.lower()
+        elif (slot := job.trigger.next_after(instant)) and not (end and slot > end):
+            job.next_run_at = slot
+    plan_start(job)
+
+
+def plan_start(job: Job) -> None:
+    if not job.event_type:  # An event job's due time comes from the events that it holds.
+        job.due_at = job.next_run_at and job.next_run_at - lead_time(job)
+
+
+def lead_time(job: Job) -> timedelta:
+    """How early a `ready_by` job starts: its measured run time and a margin."""
+    spec = job.spec
+    if not spec.ready_by or spec.is_instant:
+        return timedelta()
+    measured = _UNMEASURED_RUN_SECS if job.run_secs is None else job.run_secs
+    gap = spec.schedule.shortest_gap() or timedelta.max
+    return min(timedelta(seconds=measured * 1.5 + 2), gap / 2, LONGEST_LEAD)
+
+
+def move_to_zone(job: Job, zone: ZoneInfo, now: datetime) -> None:
+    """Keep the job's times of day. A one-shot that this would put in the past stays as it is.
+
+    One that was set before any zone was known never had a right time, so it is read again.
+    """
+    old_zone, job.zone = job.zone, zone.key
+    said_as, job.said_as = job.said_as, None
+    if (spec := job.readable_spec) is None:
+        return
+    if not spec.is_one_shot:
+        plan_after(job, now)
+    elif job.at_clock_time and not job.has_ended and (at := job.trigger.next_after(_EVER)):
+        with suppress(ValueError, ZoneInfoNotFoundError):
+            if said_as:
+                at = _as_meant(said_as, zone, job.anchor)
+            else:
+                at = instant_of(wall_time(at, ZoneInfo(old_zone)), zone)
+                require_future(at, zone, now)
+            moved = OneShotSchedule(at=at.isoformat()).resolved(zone, at)
+            define(job, spec.model_copy(update={"schedule": moved}))
+            plan_afresh(job, now)
+
+
+def _as_meant(words: str, zone: ZoneInfo, said_at: datetime) -> datetime:
+    """Nobody means a time that had passed as they spoke, but the next day's."""
+    at = parse_moment(words, zone, said_at)
+    return at if at > said_at else instant_of(wall_time(at, zone) + timedelta(days=1), zone)
+
+
+def is_used_up(job: Job) -> bool:
+    return job.spec.max_runs is not None and job.runs_made >= job.spec.max_runs
+
+
+async def pause(db: Database, outbox: Outbox, job: Job, reason: str | None, now: datetime) -> None:
+    await _cancel_waiting(db, outbox, job, PAUSED, now)
+    job.enabled, job.paused_reason = False, reason
+    plan_after(job, now)
+    await db.save([job], "enabled", "paused_reason", *PLAN_COLUMNS)
+    db.signal(Topic.JOBS)
+
+
+async def remove(db: Database, outbox: Outbox, job: Job, now: datetime) -> None:
+    """Its history stays."""
+    await _cancel_waiting(db, outbox, job, REMOVED, now)
+    await HeldEvent.filter(job_id=job.id).delete()
+    await job.delete()
+
+
+async def withdraw_early_run(
+    db: Database, outbox: Outbox, job: Job, reason: str, now: datetime
+) -> None:
+    """Take back a `ready_by` run whose slot is still to come, and give the job that slot again.
+
+    A command that has started is left alone, because none runs twice for one slot.
+    """
+    if not job.fired_at or now - job.fired_at > LONGEST_LEAD:
+        return
+    sql = "SELECT * FROM runs WHERE job_id = $1 AND slot > $2 FOR UPDATE"
+    for run in await db.rows(Run, sql, job.id, max(now, job.fired_at)):
+        has_result = run.is_active or run.status == Status.SUCCEEDED
+        if has_result and not (run.started_at and run.request.action.command):
+            await run_states.withdraw(db, run, reason, now)
+            await outbox.withdraw(run.id)
+            job.runs_made, job.fired_at = job.runs_made - 1, None
+            plan_from(job, run.scheduled_for)
+            await db.save([job], "runs_made", "fired_at", *PLAN_COLUMNS)
+
+
+async def _cancel_waiting(
+    db: Database, outbox: Outbox, job: Job, reason: str, now: datetime
+) -> None:
+    """A run that is under way finishes; those that wait, and repeats of reminders, do not."""
+    await withdraw_early_run(db, outbox, job, reason, now)
+    waiting = Run.filter(job_id=job.id, status=Status.QUEUED.value)
+    await run_states.cancel(db, waiting.exclude(cause=Cause.MANUAL.value), reason, now)
+    await outbox.stop_following(job.id)

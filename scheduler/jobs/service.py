@@ -1,0 +1,259 @@
+"""The one service that changes jobs. Tools, commands, buttons, the CLI and HTTP all call it."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from tortoise.expressions import Q
+from tortoise.queryset import QuerySet
+
+from wakeful.core.context import Context
+from wakeful.core.db.signals import Topic
+from wakeful.core.errors import ConflictError, NotAllowedError, NotFoundError, UserError
+from wakeful.core.time.moments import PAST_TOLERANCE, describe_moment
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.events.holding import plan_release
+from wakeful.scheduler.jobs import planning
+from wakeful.scheduler.jobs.editor import JOBS_A_PERSON, JobEditor, Snapshot, check_name
+from wakeful.scheduler.jobs.spec import MAX_NAME_LENGTH, JobSpec
+from wakeful.scheduler.outbox.pending import PendingResult, cancel_pending, pending_results
+from wakeful.scheduler.outbox.service import Outbox
+from wakeful.scheduler.runs.firing import fire
+from wakeful.scheduler.tables import Job
+
+Ref = str | int
+"""Text is a name, or else an id. A number is always an id."""
+
+LIVE = Q(next_run_at__isnull=False) | Q(event_type__isnull=False) | Q(enabled=False)
+_SAME_MOMENT = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Change:
+    job: Job
+    kind: Literal["created", "updated", "unchanged"]
+    took_over: bool = False
+    """The actor has become the job's author."""
+
+
+class Jobs:
+    """Each method joins the caller's transaction, if there is one."""
+
+    def __init__(self, context: Context, editor: JobEditor, outbox: Outbox) -> None:
+        self._context = context
+        self._db = context.db
+        self._editor = editor
+        self._outbox = outbox
+
+    def visible_to(self, actor: Actor) -> QuerySet[Job]:
+        """Members see their own. A group sees only those that were made in it."""
+        jobs = Job.all() if actor.person.is_owner else Job.filter(author=actor.person.id)
+        if group := actor.group:
+            here = f"chat:{group.id}"
+            return jobs.filter(Q(origin=here) | Q(origin__startswith=f"{here}:"))
+        return jobs
+
+    async def find(self, ref: Ref, actor: Actor) -> Job:
+        jobs, text = self.visible_to(actor), " ".join(str(ref).split())[:MAX_NAME_LENGTH]
+        named = await jobs.filter(name=text) if isinstance(ref, str) and "\0" not in text else []
+        own = [job for job in named if job.author == actor.person.id]
+        if len(found := own or named) > 1:
+            ids = ", ".join(str(job.id) for job in found)
+            raise ConflictError(f"Several people have a job “{text}”. Use its id: {ids}.")
+        if not found and text.isascii() and text.isdigit() and len(text) < 19:
+            found = await jobs.filter(id=int(text))
+        if not found:
+            raise NotFoundError(f"Not found: there is no job “{text}”.")
+        return found[0]
+
+    async def add(self, spec: JobSpec, actor: Actor, said_at: datetime | None = None) -> Change:
+        """`said_at` is what "in 20 minutes" counts from, if not now."""
+        check_name(spec.name)
+        job = self._editor.new(spec, actor, said_at or self._context.clock.now())
+        async with self._db.transaction(Topic.JOBS):
+            if twin := await Job.get_or_none(author=job.author, name=job.name):
+                if is_same(twin, job):
+                    return Change(twin, "unchanged")
+                if not twin.has_ended or twin.source:
+                    raise ConflictError(
+                        f"There is a job “{job.name}” already. Update it, or choose another name."
+                    )
+                await planning.remove(self._db, self._outbox, twin, self._context.clock.now())
+            one_too_many = Job.filter(LIVE, author=job.author).offset(JOBS_A_PERSON - 1).limit(1)
+            if actor.from_chat and await one_too_many:
+                raise NotAllowedError(f"You have {JOBS_A_PERSON} jobs. Delete some first.")
+            if not await self._db.insert_new(job):
+                raise ConflictError(f"A job “{job.name}” was added just now.")
+        return Change(job, "created")
+
+    async def update(self, ref: Ref, changes: dict[str, Any], actor: Actor) -> Change:
+        """Set these fields of a job. None resets one to its default."""
+        changes = dict(changes)
+        enabled = changes.pop("enabled", None)
+        if not isinstance(enabled, bool | None):
+            raise UserError("enabled: it must be true or false")
+        async with self._db.transaction(Topic.JOBS):
+            job, now = await self.lock(await self.find(ref, actor))
+            spec = _changed_spec(job, changes) if changes else None
+            if spec and spec != job.readable_spec:
+                await self._withdraw(job, now)
+                if _outdates_repeats(job.readable_spec, spec):
+                    await self._outbox.stop_following(job.id)
+            before = Snapshot.of(job)
+            if spec:
+                self._editor.apply(job, spec, actor, now)
+                await self._check_name_is_free(job)
+                await plan_release(job, now)
+            if enabled is not None:
+                await self._switch(job, enabled, now)
+            if not before.differs_from(job):
+                return Change(job, "unchanged")
+            await self._save_revision(job, before, actor)
+        return Change(job, "updated", took_over=job.author != before.author)
+
+    async def pause(self, ref: Ref, actor: Actor) -> Change:
+        return await self.update(ref, {"enabled": False}, actor)
+
+    async def resume(self, ref: Ref, actor: Actor) -> Change:
+        change = await self.update(ref, {"enabled": True}, actor)
+        if change.kind == "unchanged" and change.job.has_ended and not change.job.source:
+            raise UserError(
+                f"Job “{change.job.name}” has ended. Give it a new time, or run it now."
+            )
+        return change
+
+    async def remove(self, ref: Ref, actor: Actor) -> Job | PendingResult:
+        """The name of a job that is gone stands for what it has yet to send."""
+        async with self._db.transaction(Topic.JOBS):
+            try:
+                found = await self.find(ref, actor)
+            except NotFoundError:
+                left = [
+                    one for one in await pending_results(self._context, actor) if one.name == ref
+                ]
+                if not left:
+                    raise
+                for one in left:
+                    await cancel_pending(self._context, self._outbox, one)
+                return left[0]
+            job, now = await self.lock(found)
+            _refuse_if_from_file(job)
+            await planning.remove(self._db, self._outbox, job, now)
+            await self._tell_author(job.author, actor, f"deleted your job “{job.name}”.")
+        return job
+
+    async def undo(self, job_id: int, revision: int, actor: Actor) -> Job | None:
+        """Take back the change that made this revision. None if that removed the job."""
+        async with self._db.transaction(Topic.JOBS):
+            job, now = await self._at_revision(job_id, revision, actor)
+            if job.previous is None:
+                await self.remove(job_id, actor)
+                return None
+            earlier, current = Snapshot.parse_json(job.previous), Snapshot.of(job)
+            try:
+                if earlier.definition != job.definition:
+                    await self._withdraw(job, now)
+                    earlier.restore(job, self._context.people, now)
+                    await self._check_name_is_free(job)
+                    await plan_release(job, now)
+                await self._switch(job, earlier.enabled, now)
+            except UserError as error:
+                raise UserError(f"That cannot be undone. {error}") from None
+            await self._save_revision(job, current, actor)
+        return job
+
+    async def approve(self, job_id: int, revision: int, actor: Actor) -> Job:
+        """Let this revision of a job run commands unattended."""
+        async with self._db.transaction():
+            job, _ = await self._at_revision(job_id, revision, actor)
+            job.approved = True
+            await self._db.save([job], "approved")
+        return job
+
+    async def lock(self, job: Job) -> tuple[Job, datetime]:
+        """The job for changing, with its due slot recorded first so that no edit can lose it."""
+        rows = await self._db.rows(Job, "SELECT * FROM jobs WHERE id = $1 FOR UPDATE", job.id)
+        if not rows:
+            raise NotFoundError(f"Not found: there is no job “{job.name}”.")
+        job, now = rows[0], self._context.clock.now()
+        await fire(self._db, self._outbox, [job], now)
+        return job, now
+
+    async def _switch(self, job: Job, enabled: bool, now: datetime) -> None:
+        if enabled == job.enabled:
+            return
+        if not enabled:
+            await planning.pause(self._db, self._outbox, job, None, now)
+            return
+        if self._context.people.find(job.author) is None:
+            raise NotAllowedError("Its author is no longer allowed. Change it to take it over.")
+        job.enabled, job.paused_reason, job.permanent_failures = True, None, 0
+        if job.invalid:
+            return
+        planning.plan_again(job, now)
+        if job.next_run_at and now - job.next_run_at > PAST_TOLERANCE:
+            raise UserError(
+                f"Job “{job.name}” was due {describe_moment(job.next_run_at, job.tz, now)}, "
+                "while it was paused. Give it a new time, or run it now."
+            )
+        await plan_release(job, now)
+
+    async def _at_revision(self, job_id: int, revision: int, actor: Actor) -> tuple[Job, datetime]:
+        job, now = await self.lock(await self.find(job_id, actor))
+        if job.revision != revision:
+            raise ConflictError(f"Job “{job.name}” has changed since then.")
+        return job, now
+
+    async def _withdraw(self, job: Job, now: datetime) -> None:
+        await planning.withdraw_early_run(self._db, self._outbox, job, planning.CHANGED, now)
+
+    async def _check_name_is_free(self, job: Job) -> None:
+        if await Job.filter(author=job.author, name=job.name).exclude(id=job.id).exists():
+            raise ConflictError(f"There is a job “{job.name}” already. Choose another name.")
+
+    async def _save_revision(self, job: Job, before: Snapshot, actor: Actor) -> None:
+        job.previous, job.revision = before.model_dump_json(), job.revision + 1
+        await job.save()
+        if job.author != before.author:
+            deed = f"changed what your job “{job.name}” does, so it is now theirs."
+            await self._tell_author(before.author, actor, deed)
+        elif before.enabled and not job.enabled:
+            await self._tell_author(job.author, actor, f"paused your job “{job.name}”.")
+
+    async def _tell_author(self, author_id: int, actor: Actor, deed: str) -> None:
+        author = self._context.people.find(author_id)
+        if author and author.id != actor.person.id:
+            await self._outbox.tell(author.id, f"{actor.person.name or 'The owner'} {deed}")
+
+
+def _outdates_repeats(old: JobSpec | None, new: JobSpec) -> bool:
+    """Moving a series leaves its last reminder standing; moving a one-shot moves that reminder."""
+    if old is None:
+        return False
+    return bool(old.nag and new.nag != old.nag) or (
+        old.is_one_shot and new.schedule != old.schedule
+    )
+
+
+def _changed_spec(job: Job, changes: dict[str, Any]) -> JobSpec:
+    _refuse_if_from_file(job)
+    old = job.readable_spec
+    spec = old.changed(changes) if old else JobSpec.parse({"name": job.name} | changes)
+    if spec.name != job.name:
+        check_name(spec.name)
+    return spec
+
+
+def _refuse_if_from_file(job: Job) -> None:
+    if job.source:
+        raise NotAllowedError(f"Job “{job.name}” is defined by {job.source}. Change it there.")
+
+
+def is_same(old: Job, new: Job) -> bool:
+    if old.enabled != new.enabled or old.has_ended or old.readable_spec is None:
+        return False
+    if new.spec.is_one_shot and old.next_run_at and new.next_run_at and not new.at_clock_time:
+        # "In 30 minutes", asked twice, names two moments that are seconds apart.
+        near = abs(old.next_run_at - new.next_run_at) < _SAME_MOMENT
+        return near and old.spec == new.spec.model_copy(update={"schedule": old.spec.schedule})
+    return old.spec == new.spec

@@ -1,0 +1,116 @@
+"""Carries jobs out of one installation and into another, as a JSON array."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any
+
+from pydantic import AwareDatetime, Field
+
+from wakeful.core.db.database import Database, id_list
+from wakeful.core.db.signals import Topic
+from wakeful.core.errors import ConflictError, UserError
+from wakeful.core.users import UNPAIRED_OWNER
+from wakeful.core.validation import StrictModel
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.jobs import planning
+from wakeful.scheduler.jobs.editor import check_name
+from wakeful.scheduler.jobs.service import LIVE, is_same
+from wakeful.scheduler.jobs.spec import JobSpec, Label, is_reserved
+from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.schedules.interval import IntervalSchedule
+from wakeful.scheduler.tables import Job
+from wakeful.scheduler.views.json import READ_ONLY_FIELDS, iso
+
+MOST_JOBS = 200_000
+_JOBS_A_QUERY = 1000
+_Moment = Annotated[
+    AwareDatetime,
+    Field(gt=datetime(1971, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC)),
+]
+
+
+class _Carried(StrictModel):
+    """What an export adds to a job's fields, so that the job goes on as it was."""
+
+    author: int = UNPAIRED_OWNER
+    origin: Label | None = None
+    anchor: _Moment | None = None
+    next_run_at: _Moment | None = None
+    at_clock_time: bool = False
+    runs_made: int = Field(0, ge=0, le=2**62)
+    approved: bool = True
+
+
+async def export_jobs() -> list[dict[str, Any]]:
+    """Every job that can still fire, but for those that files define."""
+    exported = []
+    for job in await Job.filter(LIVE, source=None, wakes=None).order_by("id"):
+        if spec := job.readable_spec:
+            carried = {name: getattr(job, name) for name in _Carried.model_fields}
+            carried |= {"anchor": iso(job.anchor), "next_run_at": iso(job.next_run_at)}
+            exported.append(spec.as_data() | {"enabled": job.enabled} | carried)
+    return exported
+
+
+async def import_jobs(scheduler: Scheduler, items: object) -> int:
+    """All or nothing. Returns how many were new; one that is there already is left alone."""
+    if not isinstance(items, list):
+        raise UserError('An import is a JSON array of jobs, such as [{"name": …}].')
+    if len(items) > MOST_JOBS:
+        raise UserError(f"An import holds at most {MOST_JOBS:,} jobs.")
+    db, now = scheduler.context.db, scheduler.context.clock.now()
+    jobs: dict[tuple[int, str], Job] = {}
+    for number, item in enumerate(items, start=1):
+        if isinstance(item, dict) and item.get("source") and is_reserved(str(item.get("name"))):
+            continue  # A listing holds the heartbeat, which every installation makes for itself.
+        try:
+            job = _read(scheduler, item, now)
+            if jobs.setdefault((job.author, job.name), job) is not job:
+                raise UserError("An earlier job has the same name.")
+        except UserError as error:
+            name = f" (“{item['name']}”)" if isinstance(item, dict) and "name" in item else ""
+            raise UserError(f"Job {number}{name[:110]}: {error} Nothing was imported.") from None
+    async with db.transaction(Topic.JOBS):
+        await _drop_known(db, jobs)
+        await db.insert(list(jobs.values()))
+    return len(jobs)
+
+
+async def _drop_known(db: Database, jobs: dict[tuple[int, str], Job]) -> None:
+    stored = await db.query("SELECT id, author, name FROM jobs")
+    ids = [row["id"] for row in stored if (row["author"], row["name"]) in jobs]
+    for start in range(0, len(ids), _JOBS_A_QUERY):
+        some = id_list(ids[start : start + _JOBS_A_QUERY])
+        for twin in await db.rows(Job, f"SELECT * FROM jobs WHERE id IN ({some})"):
+            if not is_same(twin, jobs.pop((twin.author, twin.name))):
+                raise ConflictError(
+                    f"There is a different job “{twin.name}” already. Nothing was imported."
+                )
+
+
+def _read(scheduler: Scheduler, item: object, now: datetime) -> Job:
+    if not isinstance(item, dict):
+        raise UserError("It is not a JSON object.")
+    given = {key: value for key, value in item.items() if value is not None}
+    carried = _Carried.parse({key: given.pop(key) for key in _Carried.model_fields if key in given})
+    spec = JobSpec.parse({key: given[key] for key in given if key not in READ_ONLY_FIELDS})
+    check_name(spec.name)
+    if (author := scheduler.context.people.find(carried.author)) is None:
+        raise UserError(f"Its author, user {carried.author}, is not allowed here.")
+    job = scheduler.editor.new(spec, Actor(author, carried.origin), _made_at(spec, carried, now))
+    job.created_at, job.runs_made, job.approved = now, carried.runs_made, carried.approved
+    job.at_clock_time |= carried.at_clock_time and spec.is_one_shot
+    if carried.next_run_at and carried.next_run_at <= now and not spec.is_one_shot:
+        # An exported job goes on from where it stood, and what fell due since counts as missed.
+        planning.plan_from(job, carried.next_run_at)
+    elif job.anchor != now or job.runs_made:
+        planning.plan_again(job, now)
+    return job
+
+
+def _made_at(spec: JobSpec, carried: _Carried, now: datetime) -> datetime:
+    """The moment that its times are checked against, and that an interval counts from."""
+    if carried.anchor:
+        return carried.anchor
+    if carried.next_run_at and isinstance(spec.schedule, IntervalSchedule):
+        return carried.next_run_at - spec.schedule.shortest_gap()
+    return min(now, carried.next_run_at - timedelta.resolution) if carried.next_run_at else now

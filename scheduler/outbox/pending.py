@@ -1,0 +1,72 @@
+"""What runs have yet to bring, with or without their job: snoozes, nags and held results."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from wakeful.core.context import Context
+from wakeful.core.db.database import id_list
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.outbox.service import Outbox, lane_of
+from wakeful.scheduler.runs import states as run_states
+from wakeful.scheduler.tables import Delivery, Run
+
+MOST_PENDING = 200
+_CANCELLED = "It was cancelled before it was due."
+
+
+@dataclass(frozen=True)
+class PendingResult:
+    run: Run
+    at: datetime
+    deliveries: list[Delivery] = field(default_factory=list)
+    """None yet, while a `ready_by` run is at work."""
+
+    @property
+    def name(self) -> str:
+        return self.run.job_name
+
+    @property
+    def state(self) -> str:
+        """The words that go before its time."""
+        return "comes again" if any(one.is_repeat for one in self.deliveries) else "arrives"
+
+
+async def pending_results(context: Context, actor: Actor) -> list[PendingResult]:
+    """What is held for this chat and, outside a group, what their own jobs hold. Soonest first."""
+    db, now = context.db, context.clock.now()
+    lane = str(Chat((actor.group or actor.person).id))
+    held = await db.rows(
+        Delivery,
+        """SELECT * FROM deliveries WHERE status = 'pending' AND release_at > $1 AND EXISTS (
+               SELECT 1 FROM runs WHERE id = run_id AND (deliveries.lane = $2 OR author = $3))
+           ORDER BY release_at LIMIT $4""",
+        *(now, lane, -1 if actor.group else actor.person.id, MOST_PENDING),
+    )
+    found = {
+        run.id: PendingResult(run, run.slot)
+        for run in await db.rows(
+            Run, "SELECT * FROM runs WHERE status IN ('queued', 'running') AND slot > $1", now
+        )
+        if run.slot and _is_theirs(run, actor, lane)
+    }
+    ids = id_list(one.run_id or 0 for one in held)
+    runs = {run.id: run for run in await db.rows(Run, f"SELECT * FROM runs WHERE id IN ({ids})")}
+    for one in held:
+        if run := runs.get(one.run_id or 0):
+            found.setdefault(run.id, PendingResult(run, one.release_at)).deliveries.append(one)
+    return sorted(found.values(), key=lambda one: one.at)
+
+
+async def cancel_pending(context: Context, outbox: Outbox, pending: PendingResult) -> None:
+    """Call it in a transaction. Its job, if there is one, goes on."""
+    run = Run.filter(id=pending.run.id)
+    await run_states.cancel(context.db, run, _CANCELLED, context.clock.now())
+    for lane in {one.lane for one in pending.deliveries}:
+        await outbox.withdraw_from(pending.run.id, lane)
+
+
+def _is_theirs(run: Run, actor: Actor, lane: str) -> bool:
+    return (
+        lane_of(run.request.origin or "") == lane if actor.group else run.author == actor.person.id
+    )

@@ -1,0 +1,97 @@
+"""Addresses a run's result: one delivery for each destination, held for as long as it should be."""
+
+from datetime import datetime, timedelta
+
+from wakeful.core.text import cut_middle
+from wakeful.core.time.durations import parse_duration
+from wakeful.core.time.moments import describe_moment, describe_time
+from wakeful.core.users import People
+from wakeful.scheduler.jobs.spec import is_reserved
+from wakeful.scheduler.outbox.buttons import Button, Verb, button, reminder_buttons
+from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.outbox.service import Outbox
+from wakeful.scheduler.runs.outcome import Result
+from wakeful.scheduler.runs.request import Cause
+from wakeful.scheduler.tables import Delivery, Job, Run
+
+MOST_NAGS = 10
+COMMAND_CHARS_IN_CHAT = 16_000
+_ON_TIME = timedelta(minutes=1)
+
+
+def address(
+    run: Run, job: Job | None, result: Result, outbox: Outbox, people: People, now: datetime
+) -> list[Delivery]:
+    action = run.request.action
+    speaks_for_itself = action.say or run.request.session or is_reserved(run.job_name)
+    deliveries = []
+    for destination in result.destinations:
+        chat = Chat.parse(destination)
+        may_manage = not chat or chat.is_group or chat.id in (run.author, people.owner.id)
+        delivery = outbox.draft(
+            destination,
+            result.text,
+            markdown=result.markdown,
+            buttons=_buttons(run, job if may_manage else None),
+            run_id=run.id,
+        )
+        delivery.title = None if speaks_for_itself else run.job_name
+        # A `ready_by` run that is early waits for its slot.
+        delivery.release_at = max(now, run.slot or now)
+        if chat:
+            _fit_to_chat(delivery, run, job, chat, people, now)
+        deliveries.append(delivery)
+    return deliveries
+
+
+def _buttons(run: Run, job: Job | None) -> list[Button]:
+    action = run.request.action
+    if run.request.session or is_reserved(run.job_name):
+        return []
+    if action.say or action.nag:
+        return reminder_buttons(run.id)
+    if job is None or job.has_ended:
+        return []
+    return [button("Run again", Verb.RUN, job.id), button("Pause", Verb.PAUSE, job.id)]
+
+
+def _fit_to_chat(
+    delivery: Delivery, run: Run, job: Job | None, chat: Chat, people: People, now: datetime
+) -> None:
+    action = run.request.action
+    if action.command:
+        delivery.text = cut_middle(delivery.text, COMMAND_CHARS_IN_CHAT)
+    if action.nag and job and job.enabled:
+        delivery.nag_secs = parse_duration(action.nag).total_seconds()
+        delivery.nags_left = MOST_NAGS
+        delivery.follows_job = job.id
+    if action.notifies == "if_news" and run.cause != Cause.MANUAL:
+        reader = None if chat.is_group else people.find(chat.id)
+        if (
+            reader
+            and (quiet := reader.quiet_hours)
+            and quiet.contains(delivery.release_at, reader.zone)
+        ):
+            delivery.release_at = quiet.next_end(delivery.release_at, reader.zone)
+    elif run.slot:
+        # The time that one attempt takes is not lateness.
+        began = max(run.started_at, run.slot) if run.attempts == 1 and run.started_at else now
+        delivery.due_at = run.slot
+        delivery.late_after = run.slot + max(now - began, timedelta()) + _ON_TIME
+
+
+def title_now(delivery: Delivery, people: People, now: datetime) -> str | None:
+    """Its title, with the due time if it is going out late."""
+    chat = Chat.parse(delivery.destination)
+    if not (chat and delivery.due_at and delivery.late_after and now > delivery.late_after):
+        return delivery.title
+    zone = (people.find(chat.id) or people.owner).zone
+    due = delivery.due_at.replace(second=0, microsecond=0).astimezone(zone)
+    is_today = due.date() == now.astimezone(zone).date()
+    note = (
+        f"due at {describe_time(due.time())}"
+        if is_today
+        else f"due {describe_moment(due, zone, now)}"
+    )
+    note += f" {zone.key}" if chat.is_group else ""
+    return f"{delivery.title} ({note})" if delivery.title else f"Late: {note}"

@@ -1,0 +1,175 @@
+"""Everything that Wakeful says is stored here first. The dispatcher takes it from there."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from tortoise.expressions import Q
+
+from wakeful.core.context import Context
+from wakeful.core.db.signals import Topic
+from wakeful.core.errors import NotFoundError
+from wakeful.core.users import UNPAIRED_OWNER
+from wakeful.scheduler.outbox.buttons import Button
+from wakeful.scheduler.outbox.destinations import WEB, Chat
+from wakeful.scheduler.tables import Delivery, DeliveryStatus, Run
+
+_PENDING = DeliveryStatus.PENDING.value
+# Said this way, it keeps SQLite from walking all that is pending instead of one job's or run's.
+_IS_PENDING = "status NOT IN ('sent', 'failed', 'cancelled')"
+_GONE = "That reminder is no longer on record."
+
+
+class Outbox:
+    """Each method joins the caller's transaction, if there is one."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._db = context.db
+
+    def draft(
+        self,
+        destination: str,
+        text: str,
+        *,
+        markdown: bool = False,
+        buttons: Sequence[Button] = (),
+        run_id: int | None = None,
+        key: str | None = None,
+        file: str | None = None,
+    ) -> Delivery:
+        """A delivery for `add`. Of several with one key, only the first is kept."""
+        return Delivery(
+            destination=destination,
+            lane=lane_of(destination),
+            text=self._context.secrets.mask(text),
+            markdown=markdown,
+            buttons_json=json.dumps(buttons),
+            run_id=run_id,
+            key=key,
+            file=file,
+            release_at=self._context.clock.now(),
+        )
+
+    async def add(self, deliveries: Sequence[Delivery]) -> None:
+        if deliveries:
+            async with self._db.transaction(Topic.OUTBOX):
+                await self._db.insert(deliveries)
+
+    async def post(
+        self,
+        destination: str,
+        text: str,
+        buttons: Sequence[Button] = (),
+        *,
+        run_id: int | None = None,
+        key: str | None = None,
+    ) -> None:
+        """Send plain text."""
+        await self.add([self.draft(destination, text, buttons=buttons, run_id=run_id, key=key)])
+
+    async def tell(
+        self, person_id: int, text: str, buttons: Sequence[Button] = (), *, key: str | None = None
+    ) -> None:
+        """A notice for a person's own chat. The owner gets those of someone who was removed."""
+        person = self._context.people.find(person_id) or self._context.people.owner
+        destination = WEB if person.id == UNPAIRED_OWNER else str(Chat(person.id))
+        await self.post(destination, text, buttons, key=key)
+
+    async def tell_owner(
+        self, text: str, buttons: Sequence[Button] = (), *, key: str | None = None
+    ) -> None:
+        await self.tell(self._context.people.owner.id, text, buttons, key=key)
+
+    async def mark_done(self, run_id: int, destination: str) -> None:
+        """Record that a reminder sent there was dealt with, and stop its repeats."""
+        async with self._db.transaction():
+            reminder, now = await self._reminder(run_id, destination), self._context.clock.now()
+            await Delivery.filter(id=reminder.id).update(done_at=now)
+            await Run.filter(id=run_id, done_at=None).update(done_at=now)
+
+    async def snooze(self, run_id: int, destination: str, delay: timedelta) -> bool:
+        """Send a reminder again after the delay, in place of its repeats.
+
+        False if it is done in that chat. Each chat answers for itself.
+        """
+        async with self._db.transaction():
+            reminder = await self._reminder(run_id, destination)
+            run = await Run.get_or_none(id=run_id)
+            if run is None or reminder.done_at:
+                return False
+            again = repeat_of(reminder, self._context.clock.now() + delay)
+            again.follows_job = run.job_id
+            await self.add([again])
+        return True
+
+    async def stop_following(self, job_id: int) -> None:
+        """Cancel the nags and snoozes of a job's reminders."""
+        await self._stop_repeats("follows_job = $1", job_id)
+
+    async def withdraw(self, run_id: int) -> None:
+        """Cancel whatever a run has yet to send."""
+        await self._cancel("run_id = $1", run_id)
+
+    async def withdraw_from(self, run_id: int, lane: str) -> None:
+        await self._cancel("run_id = $1 AND lane = $2", run_id, lane)
+
+    async def send_again(self, destination: str, causes: Sequence[str]) -> None:
+        """Queue what a chat refused for these causes, each once and without its nags."""
+        lane = lane_of(destination)
+        refused = Delivery.filter(status=DeliveryStatus.FAILED.value, lane=lane, error__in=causes)
+        # The notice that this very chat cannot be reached is no longer true.
+        still_true = Q(key__isnull=True) | ~Q(key__startswith=refusal_key(lane))
+        async with self._db.transaction(Topic.OUTBOX):
+            await refused.filter(still_true).update(
+                status=_PENDING, error=None, settled_at=None, nags_left=0
+            )
+
+    async def of_runs(self, run_ids: Sequence[int]) -> list[Delivery]:
+        return await Delivery.filter(run_id__in=run_ids).order_by("id")
+
+    async def _reminder(self, run_id: int, destination: str) -> Delivery:
+        """The first delivery of a run to that chat. Its pending repeats are cancelled."""
+        lane = lane_of(destination)
+        first = await Delivery.filter(run_id=run_id, lane=lane).order_by("id").first()
+        if first is None:
+            raise NotFoundError(_GONE)
+        await self._stop_repeats("run_id = $1 AND lane = $2", run_id, lane)
+        return first
+
+    async def _stop_repeats(self, which: str, *values: object) -> None:
+        """A reminder that has not gone out yet still does, once."""
+        async with self._db.transaction():
+            await self._cancel(f"{which} AND is_repeat", *values)
+            sql = f"UPDATE deliveries SET nags_left = 0 WHERE {which} AND {_IS_PENDING}"
+            await self._db.query(sql, *values)
+
+    async def _cancel(self, which: str, *values: object) -> None:
+        async with self._db.transaction():
+            await self._db.query(
+                f"""UPDATE deliveries SET status = 'cancelled', follows_job = NULL, retry_at = NULL,
+                        settled_at = ${len(values) + 1}
+                    WHERE {which} AND {_IS_PENDING}""",
+                *(*values, self._context.clock.now()),
+            )
+
+
+def lane_of(destination: str) -> str:
+    """The topics of a chat share its limits, and so its lane."""
+    chat = Chat.parse(destination)
+    return str(Chat(chat.id)) if chat else destination
+
+
+def refusal_key(lane: str) -> str:
+    """How the key of a notice about a refusal in that lane starts."""
+    return f"refused:{lane[:200]}/"
+
+
+def repeat_of(delivery: Delivery, at: datetime) -> Delivery:
+    same = (
+        *("run_id", "follows_job", "destination", "lane", "title", "text", "markdown"),
+        *("buttons_json", "nag_secs", "nags_left"),
+    )
+    return Delivery(
+        is_repeat=True, release_at=at, **{name: getattr(delivery, name) for name in same}
+    )

@@ -1,0 +1,130 @@
+"""Queues, finds, awaits and cancels runs."""
+
+from datetime import datetime
+
+from tortoise.expressions import F, Q
+from tortoise.queryset import QuerySet
+
+from wakeful.core.context import Context
+from wakeful.core.db.signals import Topic
+from wakeful.core.errors import NotFoundError, UserError
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.events.holding import Batch
+from wakeful.scheduler.jobs.service import Jobs, Ref
+from wakeful.scheduler.runs import states as run_states
+from wakeful.scheduler.runs.firing import new_run
+from wakeful.scheduler.runs.request import CONVERSATION_CAUSES, Cause, RunRequest
+from wakeful.scheduler.tables import Job, Run, Status
+
+_IS_NO_IDLE_BEAT = (
+    Q(job_name__not="__heartbeat__")
+    | Q(has_news=True)
+    | Q(status__not_in=[Status.SKIPPED.value, Status.SUCCEEDED.value])
+)
+
+
+class Runs:
+    """Each method that writes joins the caller's transaction, if there is one."""
+
+    def __init__(self, context: Context, jobs: Jobs) -> None:
+        self._context = context
+        self._db = context.db
+        self._jobs = jobs
+
+    async def start(self, job: Job, request: RunRequest | None = None) -> Run:
+        """Run a job now, paused or not. Its slots stay where they are."""
+        if job.problem:
+            raise UserError(f"Job “{job.name}” cannot run. {job.problem}")
+        run = new_run(job, Cause.MANUAL, self._context.clock.now(), await _events_to_replay(job))
+        if request:
+            run.order_json = request.as_json()
+        return await self._queue(run)
+
+    async def submit(
+        self, name: str, cause: Cause, request: RunRequest, author: int, at: datetime | None = None
+    ) -> Run:
+        """Queue a run that belongs to no job. Those that continue one session take turns."""
+        now = self._context.clock.now()
+        run = Run(
+            job_name=name,
+            author=author,
+            cause=cause.value,
+            order_json=self._context.secrets.mask(request.as_json()),
+            scheduled_for=at or now,
+            ready_at=now,
+            lane=request.session,
+            limited=False,
+        )
+        return await self._queue(run)
+
+    def visible_to(self, actor: Actor) -> QuerySet[Run]:
+        return Run.all() if actor.person.is_owner else Run.filter(author=actor.person.id)
+
+    async def get(self, run_id: int, actor: Actor) -> Run:
+        run = await self.visible_to(actor).get_or_none(id=run_id) if 0 < run_id < 2**63 else None
+        if run is None:
+            raise NotFoundError(f"Not found: there is no run {run_id}.")
+        return run
+
+    async def history(
+        self,
+        actor: Actor,
+        ref: Ref | None = None,
+        *,
+        status: str | None = None,
+        before: int | None = None,
+        limit: int = 20,
+        idle_beats: bool = True,
+    ) -> list[Run]:
+        """Runs of jobs and lifecycle prompts, the newest first. A removed job's go by its name."""
+        runs = Run.exclude(cause__in=[one.value for one in CONVERSATION_CAUSES])
+        if not actor.person.is_owner:
+            # With a narrower filter, the `+ 0` keeps SQLite from walking all of a member's runs.
+            author = F("author") if ref is None and status is None else F("author") + 0
+            runs = runs.annotate(made_by=author).filter(made_by=actor.person.id)
+        runs = await self._of(runs, ref, actor)
+        if not idle_beats:
+            runs = runs.filter(_IS_NO_IDLE_BEAT)
+        runs = runs if status is None else runs.filter(status=status)
+        runs = runs if before is None else runs.filter(id__lt=before)
+        return await runs.order_by("-id").limit(limit)
+
+    async def wait(self, run: Run, check_every: float = 5) -> Run:
+        """The run, once it has ended. Signals wake only a server, so a command checks often."""
+        finished = self._db.signals.listen(Topic.FINISHED)
+        while (run := await Run.get(id=run.id)).is_active:
+            await self._context.clock.wait(finished, check_every)
+            finished.clear()
+        return run
+
+    async def cancel(self, runs: QuerySet[Run], reason: str) -> int:
+        """Cancel those that are active, wherever they run, and return how many there were."""
+        async with self._db.transaction():
+            return await run_states.cancel(self._db, runs, reason, self._context.clock.now())
+
+    async def _of(self, runs: QuerySet[Run], ref: Ref | None, actor: Actor) -> QuerySet[Run]:
+        if ref is None and actor.group:
+            ids = [job.id for job in await self._jobs.visible_to(actor)]
+            return runs.filter(job_id__in=ids)
+        if ref is None:
+            return runs
+        try:
+            return runs.filter(job_id=(await self._jobs.find(ref, actor)).id)
+        except NotFoundError:
+            named = runs.filter(job_name=str(ref).replace("\0", "")[:200])
+            if actor.group or not await named.exists():
+                raise
+            return named
+
+    async def _queue(self, run: Run) -> Run:
+        async with self._db.transaction(Topic.QUEUED):
+            await self._db.insert_new(run)
+        return run
+
+
+async def _events_to_replay(job: Job) -> Batch:
+    """Those of an event job's last run. Not a chain's, whose readers may have changed since."""
+    if job.spec.schedule.kind != "event":
+        return Batch()
+    last = await Run.filter(job_id=job.id, cause=Cause.EVENT.value).order_by("-id").first()
+    return Batch(last.request.events) if last and not last.request.chain else Batch()

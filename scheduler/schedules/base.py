@@ -1,0 +1,65 @@
+"""What every kind of schedule has: a description, and a trigger that gives the next slot."""
+
+from abc import abstractmethod
+from datetime import UTC, datetime, timedelta
+from typing import Protocol, Self
+from zoneinfo import ZoneInfo
+
+from wakeful.core.time.durations import MAX_DURATION
+from wakeful.core.validation import StrictModel
+
+MAX_MS = MAX_DURATION // timedelta(milliseconds=1)
+
+
+class Trigger(Protocol):
+    def next_after(self, instant: datetime) -> datetime | None:
+        """The first slot strictly after the instant, in UTC; None when there are no more."""
+
+    def stretch(self, slot: datetime, until: datetime) -> tuple[int, datetime]:
+        """As many slots after this one as arithmetic can tell: their number, and the last."""
+
+
+def upcoming(trigger: Trigger, after: datetime, count: int) -> list[datetime]:
+    """The next slots, or as many of them as there are."""
+    slots: list[datetime] = []
+    while len(slots) < count and (slot := trigger.next_after(slots[-1] if slots else after)):
+        slots.append(slot)
+    return slots
+
+
+def count_slots(trigger: Trigger, first: datetime, until: datetime) -> tuple[int, datetime]:
+    """How many slots lie from the slot `first` up to and including `until`, and the last one."""
+    count, last, until = 0, first.astimezone(UTC), until.astimezone(UTC)
+    slot: datetime | None = last
+    while slot and (slot <= until or not count):
+        more, last = trigger.stretch(slot, until) if slot < until else (0, slot)
+        count += 1 + more
+        slot = trigger.next_after(last)
+    return count, last
+
+
+class BaseSchedule(StrictModel):
+    @abstractmethod
+    def trigger(self, zone: ZoneInfo, anchor: datetime) -> Trigger:
+        """The anchor is the moment from which intervals and delays count."""
+
+    @abstractmethod
+    def describe(self, zone: ZoneInfo, now: datetime) -> str:
+        """In words, without the zone's name."""
+
+    def resolved(self, zone: ZoneInfo, now: datetime) -> Self:
+        """The form to store, which no longer depends on when it was said."""
+        return self
+
+    def caution(self) -> str | None:
+        """How it differs from what its author probably meant."""
+        return None
+
+    def shortest_gap(self) -> timedelta | None:
+        """The least time between two slots, if it repeats."""
+        return None
+
+    @property
+    def uses_clock_time(self) -> bool:
+        """Whether a wrong zone would make it fire at a wrong time of day."""
+        return False

@@ -1,0 +1,74 @@
+"""Reads the answer to a question about a reminder, such as "18:00" after "06:00 or 18:00?"."""
+
+import re
+from collections.abc import Callable
+
+from wakeful.core.errors import UserError
+from wakeful.scheduler.schedules.words.phrases import find_phrases
+from wakeful.scheduler.schedules.words.reader import Question, Reminder, without_request
+
+_DECLINES = re.compile(r"(?i)(?:no|nothing|never ?mind|cancel|forget it|ok|okay|thanks)\W*$|.*\?$")
+_FILLERS = re.compile(
+    r"(?i)^(?:(?:yes|yeah|no|ok|okay|oh|oops|sorry|actually|please|i meant?|make it)\b[ ,.!]*){1,4}"
+)
+_PICKS = {"first": 0, "earlier": 0, "former": 0, "second": 1, "later": 1, "latter": 1}
+_PICKS_A_TIME = {"am": 0, "morning": 0, "pm": 1, "afternoon": 1, "evening": 1}
+_LONGEST_TIME = 80
+_NAME_A_DAY = {"days_ahead", "weeks_ahead", "weekdays", "day", "month"}
+
+
+def complete(
+    asked_about: str, answer: str, read: Callable[[str], Reminder | Question]
+) -> str | None:
+    """The whole request, or None if this may be no answer. It may still be unclear."""
+    if _DECLINES.match(answer):
+        return None
+    request, bare = without_request(asked_about), without_request(answer).rstrip(".!")
+    if when := _as_time(_FILLERS.sub("", bare), read(request)):
+        both = f"{request} {when}"
+        is_whole = isinstance(read(both), Reminder)
+        return both if is_whole else f"{_without_overlap(request, when)} {when}"
+    if isinstance(whole := read(answer), Reminder):
+        is_retyped = _words(whole.text) <= _words(request) or _words(request) <= _words(answer)
+        return answer if is_retyped else None
+    return f"{request} {bare}" if _is_only_time(request) else None
+
+
+def _as_time(answer: str, asked: Reminder | Question) -> str | None:
+    """The answer as a time phrase, if that is all that it is."""
+    choices = asked.choices if isinstance(asked, Question) else ()
+    word = re.sub(r"^(?:in )?the | one$", "", answer.lower())
+    picks = _PICKS | (_PICKS_A_TIME if choices and ":" in choices[0] else {})
+    if choices and word in picks:
+        return choices[picks[word]]
+    if re.fullmatch(r"\d\d?", answer):
+        return f"at {answer}"
+    return answer if _is_only_time(answer) else None
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
+
+
+def _is_only_time(text: str) -> bool:
+    if len(text) > _LONGEST_TIME:
+        return False
+    rest = text.lower()
+    for phrase in find_phrases(text.lower()):
+        rest = rest.replace(phrase.match[0], "", 1)
+    return not rest.strip(" ,")
+
+
+def _without_overlap(request: str, answer: str) -> str:
+    """The request without those time phrases that the answer gives anew."""
+    try:
+        given = {name for phrase in find_phrases(answer.lower()) for name in phrase.read().given}
+        if given & _NAME_A_DAY:
+            given |= _NAME_A_DAY
+        for phrase in find_phrases(request.lower()):
+            if phrase.read().given & given:
+                exact = rf"(?i)(?<!\w){re.escape(phrase.match[0])}(?!\w)"
+                request = re.sub(exact, "", request, count=1)
+    except UserError:
+        pass  # The reader raises it again, as its next question.
+    return request

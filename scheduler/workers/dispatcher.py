@@ -1,0 +1,187 @@
+"""Sends what is in the outbox: in order within a lane, and for as long as it takes."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import datetime, timedelta
+from functools import partial
+
+import structlog
+
+from wakeful.core.context import Context
+from wakeful.core.db.database import id_list
+from wakeful.core.db.signals import Topic
+from wakeful.core.errors import PermanentError, TransientError, UserError, WorkError
+from wakeful.core.loops import persist, repeat, stop
+from wakeful.scheduler.outbox.destinations import WEB, Chat, describe_destination
+from wakeful.scheduler.outbox.results import title_now
+from wakeful.scheduler.outbox.service import Outbox, refusal_key, repeat_of
+from wakeful.scheduler.runs import retries
+from wakeful.scheduler.tables import Delivery, DeliveryStatus
+
+log = structlog.get_logger()
+
+Progress = Callable[[int], Awaitable[None]]
+"""Saves how many parts of a delivery have been accepted, so that none is sent again."""
+Send = Callable[[Delivery, Progress], Awaitable[None]]
+"""Sends the parts from `parts_sent` on. Any error but a `TransientError` is final."""
+
+_MOST_IN_FLIGHT = 64
+_SAFETY_CHECK_SECS = 15
+GRACE_SECS = 3
+# The first pending delivery of each lane, in two index probes a lane however long its backlog.
+_HEADS = """
+    WITH RECURSIVE lanes (name) AS (
+        SELECT min(lane) FROM deliveries WHERE status = 'pending'
+        UNION ALL
+        SELECT (SELECT min(lane) FROM deliveries WHERE status = 'pending' AND lane > name)
+        FROM lanes WHERE name IS NOT NULL),
+    heads (id) AS (
+        SELECT (SELECT id FROM deliveries WHERE status = 'pending' AND lane = name
+                ORDER BY release_at, id LIMIT 1)
+        FROM lanes)"""
+
+
+class Dispatcher:
+    def __init__(self, context: Context, outbox: Outbox, senders: Mapping[str, Send]) -> None:
+        """`senders` has one for each kind of destination: "chat", "file", "webhook", "web"."""
+        self._context = context
+        self._db = context.db
+        self._clock = context.clock
+        self._people = context.people
+        self._outbox = outbox
+        self._senders = senders
+        self._in_flight: dict[asyncio.Task[None], Delivery] = {}
+        self._recordings: dict[asyncio.Task[None], Delivery] = {}
+        self._has_begun_any = False
+        self._wake = self._db.signals.listen(Topic.OUTBOX)
+
+    async def run(self) -> None:
+        try:
+            await repeat(self.step, self._clock, self._wake, _SAFETY_CHECK_SECS)
+        finally:
+            # A send that is cut off would be repeated after the restart.
+            await self.drain(GRACE_SECS)
+            await stop(*self._in_flight)
+
+    async def step(self, run_id: int | None = None) -> datetime | None:
+        """Start the first delivery of each idle lane, or only those of one run."""
+        now, busy = self._clock.now(), {*self._in_flight.values(), *self._recordings.values()}
+        if len(busy) >= _MOST_IN_FLIGHT:
+            return None
+        heads = await self._db.rows(
+            Delivery,
+            f"""{_HEADS} SELECT * FROM deliveries
+                WHERE id IN (SELECT id FROM heads) AND id NOT IN ({id_list(one.id for one in busy)})
+                  AND release_at <= $1 AND coalesce(retry_at <= $1, TRUE)
+                  {"" if run_id is None else f"AND run_id = {run_id:d}"}
+                ORDER BY release_at, id LIMIT $2""",
+            *(now, _MOST_IN_FLIGHT - len(busy)),
+        )
+        busy_lanes = {delivery.lane for delivery in busy}
+        for delivery in heads:
+            if delivery.lane not in busy_lanes:
+                task = self._db.spawn(self._deliver(delivery))
+                self._db.cluster.fence(task)
+                self._in_flight[task], self._has_begun_any = delivery, True
+                task.add_done_callback(self._landed)
+        return await self._db.instant(
+            """SELECT min(at) FROM (
+                   SELECT min(release_at) AS at FROM deliveries
+                   WHERE status = 'pending' AND release_at > $1
+                   UNION SELECT min(retry_at) FROM deliveries WHERE retry_at > $1) AS soonest""",
+            now,
+        )
+
+    async def drain(self, seconds: float | None = None) -> bool:
+        """Wait for the sends under way, and say whether there were any since the last call."""
+        were_any, self._has_begun_any = self._has_begun_any or bool(self._in_flight), False
+        if self._in_flight:
+            await asyncio.wait(list(self._in_flight), timeout=seconds)
+        return were_any
+
+    async def close(self) -> None:
+        """Give up on recording sends. Until then that goes on, also without the lead."""
+        await stop(*self._recordings)
+
+    def _landed(self, task: asyncio.Task[None]) -> None:
+        self._in_flight.pop(task, None)
+        self._recordings.pop(task, None)
+        self._wake.set()
+
+    async def _deliver(self, delivery: Delivery) -> None:
+        error: Exception | None = None
+        try:
+            self._check_reader(delivery)
+            if not delivery.parts_sent:
+                delivery.title = title_now(delivery, self._people, self._clock.now())
+            send = self._senders[delivery.destination.partition(":")[0]]
+            await send(delivery, partial(self._save_progress, delivery))
+        except (WorkError, UserError) as refusal:
+            error = refusal
+        except Exception as fault:
+            log.exception("sender crashed", delivery=delivery.id)
+            error = TransientError(str(fault)) if self._db.is_outage(fault) else fault
+        await self._record(delivery, partial(self._settle, delivery, error))
+
+    async def _record(self, delivery: Delivery, write: Callable[[], Awaitable[None]]) -> None:
+        """What was accepted would be sent again if this were cut short with its send."""
+        recording = self._db.spawn(persist(write, self._clock))
+        self._recordings[recording] = delivery
+        recording.add_done_callback(self._landed)
+        await asyncio.shield(recording)
+
+    def _check_reader(self, delivery: Delivery) -> None:
+        """A result may have been held since before its reader was removed."""
+        chat = Chat.parse(delivery.destination)
+        if delivery.run_id and chat and not chat.is_group and not self._people.find(chat.id):
+            raise PermanentError("They are no longer allowed to use this bot.")
+
+    async def _save_progress(self, delivery: Delivery, parts_sent: int) -> None:
+        async def save() -> None:
+            async with self._db.transaction():
+                # The title is fixed from here on, since it moves the cuts between the parts.
+                await self._db.save([delivery], "parts_sent", "title", "late_after")
+
+        delivery.parts_sent, delivery.late_after = parts_sent, None
+        await self._record(delivery, save)
+
+    async def _settle(self, delivery: Delivery, error: Exception | None) -> None:
+        now = self._clock.now()
+        cause = error and self._context.secrets.mask(str(error))
+        retry_at = retries.resend_at(delivery, error, now)
+        status = "pending" if retry_at else "failed" if error else "sent"
+        async with self._db.transaction():
+            if status == DeliveryStatus.FAILED:
+                await self._report_refusal(delivery, cause or "")
+            # The row as it is now tells whether Done was pressed during the send.
+            stored = await self._db.query(
+                """UPDATE deliveries
+                   SET status = $2, error = $3, retry_at = $4, settled_at = $5, follows_job = $6,
+                       attempts = attempts + 1
+                   WHERE id = $1 AND status = 'pending' RETURNING nags_left""",
+                *(delivery.id, status, cause, retry_at),
+                *((None, delivery.follows_job) if retry_at else (now, None)),
+            )
+            if stored and stored[0]["nags_left"] and delivery.nag_secs and not error:
+                nag = repeat_of(delivery, now + timedelta(seconds=delivery.nag_secs))
+                nag.nags_left -= 1
+                await self._outbox.add([nag])
+        if error and not (retry_at and delivery.attempts):
+            log.warning("delivery " + status, delivery=delivery.id, error=cause)
+
+    async def _report_refusal(self, delivery: Delivery, cause: str) -> None:
+        """The owner hears once, and again only after something has got through."""
+        is_for_owner = delivery.lane in (WEB, str(Chat(self._people.owner.id)))
+        if is_for_owner and delivery.run_id is None:
+            return  # A notice about a refused notice would be refused too.
+        before = [await self._last(delivery.lane, status) for status in ("sent", "failed")]
+        last = max(filter(None, before), key=lambda one: (one.release_at, one.id), default=None)
+        if not (last and last.error == cause):
+            where = describe_destination(delivery.destination, self._people)
+            key = f"{refusal_key(delivery.lane)}{delivery.id}"
+            await self._outbox.tell_owner(f"I could not deliver to {where}. {cause}", key=key)
+
+    async def _last(self, lane: str, status: str) -> Delivery | None:
+        return (
+            await Delivery.filter(status=status, lane=lane).order_by("-release_at", "-id").first()
+        )

@@ -1,0 +1,56 @@
+"""Forgets old history, a little at a time, so that the database stops growing."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime, timedelta
+
+from wakeful.core.context import Context
+from wakeful.core.db.database import Database
+from wakeful.scheduler.settings import SchedulerSettings
+
+Prune = Callable[[datetime], Awaitable[object]]
+"""Removes what another part keeps from before this moment."""
+
+_ROWS_A_STEP = 1000
+# Each `coalesce` and `NOT IN` keeps SQLite from choosing that column's index, which is far worse.
+_OLD = {
+    "runs": """finished_at < $1 AND NOT EXISTS (
+        SELECT 1 FROM deliveries
+        WHERE run_id = runs.id AND status NOT IN ('sent', 'failed', 'cancelled'))""",
+    "deliveries": "settled_at < $1",
+    "events": "received_at < $1",
+    # Those that have ended, unless they failed or a file defines them.
+    "jobs": """due_at IS NULL AND enabled AND fired_at < $1
+        AND coalesce(event_type, source, invalid) IS NULL
+        AND coalesce(last_status, '') <> 'failed'""",
+    "held_events": "held_at < $1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE id = job_id)",
+}
+
+
+async def delete_old(db: Database, table: str, condition: str, cutoff: datetime) -> None:
+    """Delete the rows that meet a condition on `$1`, in transactions that hold nobody up."""
+    sql = (
+        f"DELETE FROM {table} WHERE id IN"
+        f" (SELECT id FROM {table} WHERE {condition} LIMIT {_ROWS_A_STEP}) RETURNING id"
+    )
+    while True:
+        async with db.transaction():
+            deleted = await db.query(sql, cutoff)
+        if len(deleted) < _ROWS_A_STEP:
+            return
+
+
+class Retention:
+    def __init__(
+        self, context: Context, settings: Callable[[], SchedulerSettings], others: Sequence[Prune]
+    ) -> None:
+        self._context = context
+        self._settings = settings
+        self._others = others
+
+    async def step(self) -> None:
+        db = self._context.db
+        cutoff = self._context.clock.now() - timedelta(days=self._settings().keep_runs_days)
+        for table, condition in _OLD.items():
+            await delete_old(db, table, condition, cutoff)
+        for prune in self._others:
+            await prune(cutoff)

@@ -1,0 +1,48 @@
+"""Fires the jobs that are due. Its cost does not depend on how many are idle."""
+
+from datetime import UTC, datetime, timedelta
+
+from wakeful.core.context import Context
+from wakeful.core.db.signals import Topic
+from wakeful.core.loops import repeat
+from wakeful.scheduler.outbox.service import Outbox
+from wakeful.scheduler.runs.firing import fire
+from wakeful.scheduler.tables import Job
+
+_JOBS_A_STEP = 250
+_SAFETY_CHECK_SECS = 15
+_WAIT_FOR_LOCK = timedelta(seconds=0.1)
+_BEYOND_ALL = datetime(3000, 1, 1, tzinfo=UTC)
+
+
+class Timer:
+    def __init__(self, context: Context, outbox: Outbox) -> None:
+        self._db = context.db
+        self._clock = context.clock
+        self._outbox = outbox
+
+    async def run(self) -> None:
+        wake = self._db.signals.listen(Topic.JOBS)
+        await repeat(self.step, self._clock, wake, _SAFETY_CHECK_SECS)
+
+    async def step(self) -> datetime | None:
+        async with self._db.transaction():
+            now = self._clock.now()
+            due = await self._lock("due_at <= $1", now)
+            await fire(self._db, self._outbox, due, now)
+        soonest = await self._db.instant("SELECT min(due_at) FROM jobs")
+        if soonest and soonest <= now and not due:
+            return now + _WAIT_FOR_LOCK  # Another process has it.
+        return soonest
+
+    async def flag_damaged(self) -> None:
+        """Find the due times that are damaged in a way that sorts them after every real one."""
+        async with self._db.transaction():
+            jobs = await self._lock("due_at > $1", _BEYOND_ALL)
+            await fire(self._db, self._outbox, jobs, self._clock.now())
+
+    async def _lock(self, condition: str, moment: datetime) -> list[Job]:
+        sql = (
+            f"SELECT * FROM jobs WHERE {condition} ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED"
+        )
+        return await self._db.rows(Job, sql, moment, _JOBS_A_STEP)

@@ -1,0 +1,105 @@
+import pytest
+
+from tests.agent.conftest import GROUP, question, results
+from tests.support.homes import MEMBER
+from tests.support.models import call
+from wakeful.agent.tables import Approval, Entry
+from wakeful.core.errors import NotFoundError
+from wakeful.scheduler.tables import Job
+
+MARK = call("Bash", command="echo x >> marks")
+HOURLY = {"kind": "interval", "every_ms": 3_600_000}
+
+
+def marks(app):
+    path = app.home / "workspace/marks"
+    return path.read_text().count("x") if path.exists() else 0
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize(("label", "runs"), [("Allow", 1), ("Deny", 0)])
+async def test_an_answer_given_over_a_restart_stands(app, model, label, runs):
+    model.script(MARK, "done")
+    await app.say("mark")
+    assert "echo x >> marks" in await question(app)
+    await app.restart()
+    await app.press(label)
+    assert await app.press("Allow") == "That question is closed."
+    await app.configure(tools={"shell": "allow"})
+    await app.settle()
+    assert marks(app) == runs
+    assert app.texts()[1:] == ["done"]
+
+
+@pytest.mark.parametrize("how", ["expiry", "a new message"])
+async def test_no_answer_is_a_no(app, model, how):
+    model.script(MARK)
+    await app.say("mark")
+    await question(app)
+    await (app.advance(minutes=10) if how == "expiry" else app.chat("never mind"))
+    assert await app.press("Allow") == "That question is closed."
+    assert "did not allow" in (await results())[0]
+    assert marks(app) == 0
+
+
+async def test_only_the_person_who_was_asked_may_answer(app, model):
+    model.script(call("Bash", command="echo a\rb\u202e"))
+    await app.say("mark", session=GROUP)
+    assert (await question(app)).endswith("echo a\\rb\\u202e")
+    with pytest.raises(NotFoundError):
+        await app.agent.presses.press(
+            f"allow:{(await Approval.first()).id}", app.actor(MEMBER, origin=GROUP)
+        )
+
+
+async def test_a_subagent_asks_where_the_person_is(app, model):
+    model.script(call("Agent", prompt="mark"), MARK)
+    await app.say("mark", session="web:a")
+    await question(app)
+    assert (await Entry.get(role="notice")).session == "web:a"
+
+
+async def test_a_job_is_approved_once_and_again_when_its_command_changes(app, model, use):
+    model.script(call("CronAdd", name="m", command="echo x >> marks", schedule=HOURLY))
+    await app.say("hourly")
+    await question(app)
+    assert not await Job.exists(name="m")
+    await app.press("Allow")
+    await app.settle()
+    await app.advance(hours=1)
+    await use("CronUpdate", name="m", new_name="n")
+    await app.advance(hours=1)
+    assert marks(app) == 2
+    model.script(call("CronUpdate", name="n", command="echo xxx >> marks"))
+    await app.say("more")
+    assert "xxx" in await question(app)
+    await app.press("Deny")
+    await app.advance(hours=1)
+    assert marks(app) == 3
+
+
+async def test_an_unapproved_job_fails_at_once_with_a_button(app, model, run_job):
+    run = await run_job(MARK, actor=app.actor(origin="chat:1001"))
+    assert marks(app) == 0
+    await app.press("Allow its commands")
+    model.script(MARK, "ok")
+    await app.scheduler.runs.start(await Job.get(id=run.job_id))
+    await app.settle()
+    assert marks(app) == 1
+
+
+async def test_allowing_a_background_command_allows_no_other(app, model):
+    def respond(request):
+        if request.after_tool:
+            return "ok"
+        woken = "Background task" in request.last_user_text
+        return MARK if woken else call("Bash", command="echo built", run_in_background=True)
+
+    model.respond = respond
+    await app.say("build")
+    await question(app)
+    await app.press("Allow")
+    await app.settle()
+    assert "built" in model.requests[-1].last_user_text
+    assert "not approved" in (await results())[-1]
+    assert marks(app) == 0

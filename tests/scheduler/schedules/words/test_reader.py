@@ -1,0 +1,158 @@
+from datetime import datetime, timedelta
+from pathlib import Path
+from random import Random
+from time import process_time
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from wakeful.core.time.durations import parse_duration
+from wakeful.scheduler.schedules.base import upcoming
+from wakeful.scheduler.schedules.cron import CronSchedule
+from wakeful.scheduler.schedules.interval import IntervalSchedule
+from wakeful.scheduler.schedules.words.reader import (
+    MAX_REMINDER_LENGTH,
+    Question,
+    Reminder,
+    is_reminder_request,
+    read_reminder,
+)
+
+ROME = ZoneInfo("Europe/Rome")
+NOW = datetime.fromisoformat("2027-01-06T14:00+01:00")
+FRIDAY = datetime.fromisoformat("2027-01-08T11:00+01:00")
+
+
+def table(name):
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    return [line.split(" | ") for line in lines if line and not line.startswith("#")]
+
+
+FORMS, UNCLEAR = table("phrases.txt"), table("unclear_phrases.txt")
+EVERYDAY = table("everyday_phrases.txt")
+
+
+def labelled(label):
+    if label.startswith("every "):
+        every = parse_duration(label.removeprefix("every "))
+        return IntervalSchedule(every_ms=every // timedelta(milliseconds=1))
+    return CronSchedule(expr=label) if "*" in label else f"2027-{label}"
+
+
+def understood(schedule, now=NOW):
+    if schedule.kind != "one_shot":
+        return schedule
+    return f"{schedule.trigger(ROME, now).next_after(now).astimezone(ROME):%Y-%m-%d %H:%M}"
+
+
+def first_times(reminder):
+    slots = upcoming(reminder.schedule.trigger(ROME, FRIDAY), FRIDAY, 3)[: reminder.max_runs]
+    kept = (slot.astimezone(ROME) for slot in slots if slot <= (reminder.until or slot))
+    return ", ".join(f"{slot:%Y-%m-%d %H:%M}".removeprefix("2027-") for slot in kept)
+
+
+def test_everyday_phrases_give_no_wrong_job_and_nine_in_ten_need_no_question():
+    answers = {phrase: read_reminder(phrase, ROME, FRIDAY) for phrase, _, _ in EVERYDAY}
+    read = {
+        phrase: [first_times(answer), answer.text]
+        for phrase, answer in answers.items()
+        if isinstance(answer, Reminder)
+    }
+    assert read == {phrase: label for phrase, *label in EVERYDAY if phrase in read}
+    assert len(read) >= 0.9 * len(EVERYDAY), answers.keys() - read.keys()
+
+
+@pytest.mark.parametrize(("phrase", "label", "text"), FORMS)
+def test_a_clear_phrase_is_read(phrase, label, text):
+    reminder = read_reminder(phrase, ROME, NOW)
+    assert isinstance(reminder, Reminder), reminder
+    assert (understood(reminder.schedule), reminder.text) == (labelled(label), text)
+    assert (reminder.until, reminder.max_runs, reminder.nag) == (None, None, None)
+
+
+@pytest.mark.parametrize(("phrase", "words"), [(row[0], "".join(row[1:])) for row in UNCLEAR])
+def test_an_unclear_phrase_gets_a_short_question(phrase, words):
+    question = read_reminder(phrase, ROME, NOW)
+    assert isinstance(question, Question), question
+    assert words in question.text
+    assert len(question.text) < 200
+
+
+@pytest.mark.parametrize(
+    ("said", "phrase", "label"),
+    [
+        ("01-06T08:00", "at 9 call", "01-06 09:00"),
+        ("01-06T22:00", "at 9 call", "01-07 09:00"),
+        ("01-06T08:00", "wednesday at 9 call", "01-06 09:00"),
+        ("01-07T00:30", "tonight at 1 call", "01-07 01:00"),
+        ("01-31T12:00", "in a month call", "02-28 09:00"),
+        ("03-28T01:00", "in 2 hours call", "03-28 04:00"),
+        ("03-27T12:00", "tomorrow at 2:30am call", "03-28 03:00"),
+    ],
+)
+def test_the_reading_depends_on_when_it_is_said(said, phrase, label):
+    now = datetime.fromisoformat(f"2027-{said}+01:00")
+    assert understood(read_reminder(phrase, ROME, now).schedule, now) == labelled(label)
+
+
+@pytest.mark.parametrize(
+    ("said", "phrase", "choices"),
+    [
+        ("01-07T00:30", "tomorrow at 9 call", "Thu 7 Jan or Fri 8 Jan"),
+        ("01-06T23:00", "at 2 call", "02:00 or 14:00"),
+    ],
+)
+def test_late_at_night_more_is_unclear(said, phrase, choices):
+    now = datetime.fromisoformat(f"2027-{said}+01:00")
+    assert choices in read_reminder(phrase, ROME, now).text
+
+
+def test_only_a_clock_time_depends_on_the_zone():
+    assert read_reminder("tomorrow at 9 call", ROME, NOW).schedule.uses_clock_time
+    assert not read_reminder("in 2 hours call", ROME, NOW).schedule.uses_clock_time
+
+
+def test_the_text_keeps_its_lines_and_letters():
+    assert read_reminder("In 5 min İzmir:\n- çay\n- 🥛", ROME, NOW).text == "İzmir:\n- çay\n- 🥛"
+
+
+@pytest.mark.parametrize(
+    ("message", "is_request"),
+    [
+        ("Remind me to call Sam at 5", True),
+        ("hey, could you please remind me tomorrow", True),
+        ("set a reminder for 5pm", True),
+        ("Tomorrow at 9, remind me to call Sam", True),
+        ("remind me what we decided", False),
+        ("that reminds me of Rome", False),
+        ("don't remind me", False),
+    ],
+)
+def test_a_request_is_told_from_other_chat(message, is_request):
+    assert is_reminder_request(message) is is_request
+
+
+def test_any_mix_of_words_gives_a_coming_time_or_a_question():
+    random = Random(1)
+    phrases = [row[0].split() for row in FORMS + UNCLEAR + EVERYDAY]
+    for _ in range(2000):
+        one, other = random.sample(phrases, 2)
+        words = one[: random.randint(1, len(one))] + other[random.randrange(len(other)) :]
+        answer = read_reminder(" ".join(words), ROME, NOW)
+        assert answer.text, words
+        if isinstance(answer, Reminder):
+            assert answer.schedule.trigger(ROME, NOW).next_after(NOW) > NOW, words
+
+
+@pytest.mark.parametrize(
+    "piece", ["at 1 and ", "mon ", "1", "in 1h ", ", ", '"', "-", "9pm x ", "|", "daily until "]
+)
+def test_the_longest_message_is_answered_quickly(piece):
+    started = process_time()
+    answer = read_reminder(f"tomorrow {piece * 5000}"[: MAX_REMINDER_LENGTH - 1] + "x", ROME, NOW)
+    assert answer.text
+    assert process_time() - started < 0.5
+
+
+def test_a_longer_message_is_refused():
+    assert "too long" in read_reminder("in 5 min " + "x" * MAX_REMINDER_LENGTH, ROME, NOW).text
