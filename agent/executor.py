@@ -8,11 +8,12 @@ from wakeful.agent.conversation.loop import Conversation
 from wakeful.agent.conversation.without_model import WithoutModel
 from wakeful.agent.file_rights import FileRights
 from wakeful.agent.shell.commands import ShellCommands
-from wakeful.agent.sources.checks import CheckResult, Checks
+from wakeful.agent.sources.checks import Checks
 from wakeful.agent.tables import Role
 from wakeful.agent.turn import Turn, joined_chats
 from wakeful.core.errors import PermanentError, TransientError
 from wakeful.scheduler.outbox.destinations import reaches_only
+from wakeful.scheduler.runs.checkpoint import CheckResult
 from wakeful.scheduler.runs.firing import request_of
 from wakeful.scheduler.runs.outcome import JobUnusableError, Result
 from wakeful.scheduler.runs.request import Cause, RunRequest
@@ -38,7 +39,7 @@ class Executor:
         if person is None:
             raise JobUnusableError(f"Its author, user {run.author}, is no longer allowed.")
         destinations = self.scheduler.destinations(request, person)
-        if run.progress.get("private"):  # More people may have been allowed since it began.
+        if run.checkpoint.private:  # More people may have been allowed since it began.
             destinations = [place for place in destinations if reaches_only(person, [place])]
         if action.is_instant:
             return Result(action.body, destinations)
@@ -48,13 +49,15 @@ class Executor:
         turn = Turn(run, request, person, destinations, workspace, run.session_id)
         if action.prompt and run.sends_event:
             turn = replace(turn, onward=await self._onward_places(turn))
-        finding = await self.checks.look(turn, action.check) if action.check else CheckResult("")
+        finding = (
+            await self.checks.look(turn, action.check) if action.check else CheckResult(news="")
+        )
         if finding.news is None:
             return Result(
                 reason="This first look is what later ones compare with.", seen=finding.seen
             )
         text = await self._produce(turn, finding.news)
-        refused = run.progress.get("refused")
+        refused = run.checkpoint.refused
         return Result(
             text,
             () if run.cause == Cause.TASK else destinations,
@@ -107,7 +110,7 @@ class Executor:
             return await self.without_model.stand_in(turn)
         finally:
             live.show(turn.run, None)
-        if answer.strip() or turn.run.progress.get("jobs_saved"):
+        if answer.strip() or turn.run.checkpoint.jobs_saved:
             return answer
         return "The model gave an empty answer. Please try again."
 

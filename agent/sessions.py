@@ -13,6 +13,7 @@ from wakeful.core.text import cut_middle, shorten
 from wakeful.scheduler.outbox.destinations import Chat
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import states as run_states
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.outcome import Finished
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.runs.usage import Usage
@@ -51,16 +52,18 @@ class Sessions:
         async with self._db.transaction():
             await self._touch([(turn.session, self._context.secrets.mask(title), False)])
             if turn.private and not turn.attended:
-                await self.mark(turn, private=True)
+                await self.mark(turn, Checkpoint(private=True))
             if turn.private and not Chat.parse(turn.session):
                 sql = "UPDATE sessions SET private_to = $2 WHERE id = $1"
                 await self._db.query(sql, turn.session, turn.person.id)
             return await self.append(turn, Role.USER, text, preamble=preamble)
 
-    async def mark(self, turn: Turn, usage: Usage | None = None, **progress: object) -> None:
+    async def mark(
+        self, turn: Turn, update: Checkpoint | None = None, usage: Usage | None = None
+    ) -> None:
         """Save facts about a turn that its later attempts must know."""
         async with self._db.transaction():
-            await run_states.checkpoint(self._db, turn.run, usage, **progress)
+            await run_states.save_checkpoint(self._db, turn.run, update, usage)
 
     async def append(
         self, turn: Turn, role: Role, text: str, usage: Usage | None = None, **details: Any
@@ -69,7 +72,7 @@ class Sessions:
         session = turn.run.session_id if role == Role.NOTICE else turn.session
         entry = self.entry(session, turn.run.id, role, text, **details, **_origin_of(turn.run))
         async with self._db.transaction(Topic.SESSIONS):
-            await run_states.checkpoint(self._db, turn.run, usage)
+            await run_states.save_checkpoint(self._db, turn.run, usage=usage)
             await self._db.insert_new(entry)
         return entry
 

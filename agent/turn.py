@@ -16,7 +16,7 @@ READ_ONLY_TOOLS = ("Read", "Glob", "Grep")
 
 def is_untrusted(run: Run) -> bool:
     """It has read outside text, so whatever it writes may have been dictated."""
-    return run.request.untrusted or bool(run.progress.get("untrusted"))
+    return run.request.untrusted or run.checkpoint.untrusted
 
 
 def joined_chats(request: RunRequest) -> list[str]:

@@ -23,6 +23,7 @@ from wakeful.core.validation import StrictModel
 from wakeful.lifecycle.prompts import read_prompt
 from wakeful.lifecycle.settings import HeartbeatSettings
 from wakeful.scheduler.jobs.spec import Action, JobSpec
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.outcome import Result, SkippedError
 from wakeful.scheduler.runs.request import Cause, RunRequest
 from wakeful.scheduler.scheduler import Scheduler
@@ -159,13 +160,13 @@ class Heartbeat:
 
     async def _wake(self, call: Call, arguments: WakeArguments) -> str:
         turn = call.turn
-        if turn.run.job_name == HEARTBEAT or turn.run.progress.get("woke_heartbeat"):
+        if turn.run.job_name == HEARTBEAT or turn.run.checkpoint.woke_heartbeat:
             raise NotAllowedError("Refused: the heartbeat is awake already.")
         if self._read() is None:
             raise UserError(EMPTY)
         call.confirm_if_untrusted(f"Run the heartbeat now?\n{arguments.message}")
         await self.start(arguments.message, continuation(turn, _AS_USUAL).depth)
-        call.progress["woke_heartbeat"] = True
+        call.progress |= Checkpoint(woke_heartbeat=True)
         return "The heartbeat runs as soon as this turn ends."
 
 

@@ -5,7 +5,6 @@ from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from tortoise import Model, fields
@@ -14,6 +13,7 @@ from wakeful.core.db.fields import Instant, Text
 from wakeful.core.errors import UserError
 from wakeful.scheduler.jobs.spec import JobSpec, read_stored
 from wakeful.scheduler.outbox.buttons import Button
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.request import CONVERSATION_CAUSES, RunRequest
 from wakeful.scheduler.runs.usage import Usage
 from wakeful.scheduler.schedules.base import Trigger
@@ -175,10 +175,9 @@ class Run(_PlainAttributes, Model):
     def request(self) -> RunRequest:
         return RunRequest.parse_json(self.order_json)
 
-    @property
-    def progress(self) -> dict[str, Any]:
-        """What earlier attempts got done, apart from the transcript."""
-        return dict(json.loads(self.progress_json))
+    @cached_property
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint.parse_json(self.progress_json)
 
     @property
     def session_id(self) -> str:

@@ -28,6 +28,7 @@ from wakeful.agent.tools.toolbox import Toolbox
 from wakeful.agent.turn import Turn
 from wakeful.core.context import Context
 from wakeful.core.errors import WorkError
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 
 # A job reads its whole history on every run, so it keeps less of one than a chat does.
 _PERSISTENT_SHARE = 5
@@ -137,7 +138,7 @@ class Conversation:
         reply = await self.models.complete(request, model=turn.request.action.model)
         async with self.context.db.transaction():
             await self.budget.charge(turn, reply.usage)
-            await self.sessions.mark(turn, reply.usage)
+            await self.sessions.mark(turn, usage=reply.usage)
         return self.context.secrets.mask(reply.message.text)
 
     async def _correction(self, turn: Turn, entries: list[Entry]) -> str | None:
@@ -155,8 +156,8 @@ class Conversation:
         talks = turn.attended and not turn.is_subagent
         if not (talks and await promises.is_empty_promise(last.text, turn)):
             return last.text
-        if not turn.run.progress.get("warned"):
+        if not turn.run.checkpoint.warned:
             async with self.context.db.transaction():
                 await self.sessions.append(turn, Role.NOTICE, promises.NOT_SCHEDULED)
-                await self.sessions.mark(turn, warned=True)
+                await self.sessions.mark(turn, Checkpoint(warned=True))
         return f"{last.text}\n\n**{promises.NOT_SCHEDULED}**"

@@ -52,7 +52,7 @@ def promises_in(answer: str) -> list[str]:
 
 async def is_empty_promise(answer: str, turn: Turn) -> bool:
     promise = " ".join(promises_in(answer))
-    if not promise or turn.run.progress.get("jobs_saved"):
+    if not promise or turn.run.checkpoint.jobs_saved:
         return False
     tasks = Run.filter(status__in=[status.value for status in ACTIVE], cause=Cause.TASK.value)
     if not _TIME.search(promise) and await tasks.filter(author=turn.person.id).exists():

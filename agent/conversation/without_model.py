@@ -11,6 +11,7 @@ from wakeful.agent.turn import Turn
 from wakeful.core.errors import UserError, WorkError
 from wakeful.core.time.zones import find_zone
 from wakeful.scheduler.runs import retries
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.schedules.words.reader import is_reminder_request
 from wakeful.scheduler.views.text import Notice
@@ -29,24 +30,24 @@ class WithoutModel:
 
     def applies(self, turn: Turn) -> bool:
         """A turn goes on the way it began, even if a model was set up in between."""
-        if turn.run.progress.get("answered") or _COMMAND.match(turn.request.action.body):
+        if turn.run.checkpoint.answered or _COMMAND.match(turn.request.action.body):
             return True
         return self._models.default_name is None
 
     async def answer(self, turn: Turn) -> str:
         """The reply goes out as a notice, in the transaction that saves the reminder."""
-        if not turn.run.progress.get("answered"):
+        if not turn.run.checkpoint.answered:
             async with self._scheduler.context.db.transaction():
                 text = turn.request.action.body
                 await self._sessions.begin(turn, text, _DEALT_WITH)
                 await self._sessions.show(turn, await self._reply(turn, text))
-                await self._sessions.mark(turn, answered=True)
+                await self._sessions.mark(turn, Checkpoint(answered=True))
         return ""
 
     def can_stand_in(self, turn: Turn, error: WorkError) -> bool:
         """Whether the model has failed for good at a reminder, with nothing saved."""
         run, now = turn.run, self._scheduler.context.clock.now()
-        if run.progress.get("jobs_saved") or run.progress.get("wakeups"):
+        if run.checkpoint.jobs_saved or run.checkpoint.wakeups:
             return False
         is_final = retries.retry_at(run, error, 0, now) is None
         return is_final and is_reminder_request(turn.request.action.body)
@@ -57,7 +58,7 @@ class WithoutModel:
             # Left unanswered in the transcript, it would invite the model to set it again.
             await self._sessions.append(turn, Role.CORRECTION, f"{_DEALT_WITH}.")
             await self._sessions.show(turn, reply._replace(text=f"{_STOOD_IN}\n{reply.text}"))
-            await self._sessions.mark(turn, answered=True)
+            await self._sessions.mark(turn, Checkpoint(answered=True))
         return ""
 
     async def _reply(self, turn: Turn, text: str) -> Notice:

@@ -12,6 +12,7 @@ from wakeful.core.text import cut_middle
 from wakeful.scheduler.outbox.buttons import Verb, button
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import states as run_states
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.tables import Job
 
 _STDOUT_IN_FAILURE = 4000
@@ -79,10 +80,12 @@ class ShellCommands:
 
         It is the whole of stdout or, for one whose lines are followed, the ends of both streams.
         """
-        if turn.run.progress.get("command_started"):
+        if turn.run.checkpoint.command_started:
             raise WorkError("The command was cut short by a restart, and was not run again.")
         async with self._context.db.transaction():
-            await run_states.checkpoint(self._context.db, turn.run, command_started=True)
+            await run_states.save_checkpoint(
+                self._context.db, turn.run, Checkpoint(command_started=True)
+            )
         whole = WholeOutput()
         result = await self.run(turn, command, on_line, None if on_line else whole.add)
         if result.exit_code:

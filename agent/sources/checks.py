@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from wakeful.agent.conversation.prompts import untrusted
 from wakeful.agent.shell.commands import ShellCommands
@@ -14,19 +13,13 @@ from wakeful.core.http.client import Network
 from wakeful.core.text import cut_middle
 from wakeful.scheduler.jobs.spec import Check
 from wakeful.scheduler.runs import states as run_states
+from wakeful.scheduler.runs.checkpoint import Checkpoint, CheckResult
 from wakeful.scheduler.runs.outcome import SkippedError
 from wakeful.scheduler.tables import Job
 
 _LONGEST_PAGE = 300_000
 _LONGEST_DIFF = 20_000
 _LONGEST_LINE = 500
-
-
-@dataclass(frozen=True)
-class CheckResult:
-    news: str | None
-    """What joins the prompt. None for a first look, which has nothing to compare with."""
-    seen: str | None = None
 
 
 class Checks:
@@ -38,14 +31,14 @@ class Checks:
 
     async def look(self, turn: Turn, check: Check) -> CheckResult:
         """Raises `SkippedError` if there is nothing to do. A resumed run does not look again."""
-        if saved := turn.run.progress.get("finding"):
-            return CheckResult(**saved)
+        if saved := turn.run.checkpoint.finding:
+            return saved
         finding = await (
             self._run(turn, check.command) if check.command else self._compare(turn, check)
         )
         async with self._db.transaction():
-            await run_states.checkpoint(
-                self._db, turn.run, finding=vars(finding), untrusted=bool(check.url)
+            await run_states.save_checkpoint(
+                self._db, turn.run, Checkpoint(finding=finding, untrusted=bool(check.url))
             )
         return finding
 
@@ -54,7 +47,7 @@ class Checks:
         if result.exit_code:
             raise SkippedError(f"The check exited with code {result.exit_code}.")
         output = self._mask(result.output).strip()
-        return CheckResult(f"The check's output:\n{output}" if output else "")
+        return CheckResult(news=f"The check's output:\n{output}" if output else "")
 
     async def _compare(self, turn: Turn, check: Check) -> CheckResult:
         fetched = await self._network.get(check.url or "")
@@ -62,11 +55,11 @@ class Checks:
         seen = self._mask(text)[:_LONGEST_PAGE].replace("\0", "")
         job = await Job.get_or_none(id=turn.run.job_id)
         if job is None or job.last_seen is None:
-            return CheckResult(None, seen)
+            return CheckResult(news=None, seen=seen)
         if seen == job.last_seen:
             raise SkippedError("The page has not changed.")
         diff = _diff(job.last_seen, seen)
-        return CheckResult(f"The watched page changed:\n{untrusted(diff)}", seen)
+        return CheckResult(news=f"The watched page changed:\n{untrusted(diff)}", seen=seen)
 
 
 def _diff(before: str, after: str) -> str:

@@ -17,6 +17,7 @@ from wakeful.core.time.zones import find_zone
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.jobs.service import Change
 from wakeful.scheduler.jobs.spec import JobSpec
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Job
 from wakeful.scheduler.views.text import Notice, describe_schedule, describe_state
@@ -73,12 +74,12 @@ class CronTools:
         ]
 
     async def _add(self, call: Call, arguments: AnyArguments) -> str:
-        made = call.turn.run.progress.get("jobs_added", 0)
+        made = call.turn.run.checkpoint.jobs_added
         if made >= JOBS_A_TURN:
             raise NotAllowedError(f"Refused: at most {JOBS_A_TURN} new jobs in one turn.")
         spec = JobSpec.parse({key: value for key, value in arguments if value not in ("", {})})
         change = await self._jobs.add(spec, call.turn.actor())
-        call.progress["jobs_added"] = made + (change.kind == "created")
+        call.progress |= Checkpoint(jobs_added=made + (change.kind == "created"))
         return await self._conclude(call, change, executes_anew=change.kind == "created")
 
     async def _update(self, call: Call, arguments: AnyArguments) -> str:
@@ -100,7 +101,7 @@ class CronTools:
         elif change.kind != "unchanged":
             call.confirm_if_untrusted(f"Save this job?\n{_in_full(job)}")
         call.notices.append(receipt)
-        call.progress["jobs_saved"] = True
+        call.progress |= Checkpoint(jobs_saved=True)
         return f"The user has been shown this receipt:\n{receipt.text}"
 
     async def _list(self, call: Call, _: NoArguments) -> str:

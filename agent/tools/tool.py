@@ -11,6 +11,7 @@ from wakeful.agent.tools.schemas import compact_schema
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError
 from wakeful.core.validation import StrictModel
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.views.text import Notice
 
 LONGEST_RESULT = 30_000
@@ -35,7 +36,7 @@ class Call:
     resumed: bool = False
     """An earlier attempt may have begun it."""
     notices: list[Notice] = field(default_factory=list)
-    progress: dict[str, object] = field(default_factory=dict)
+    progress: Checkpoint = field(default_factory=Checkpoint)
     """Both are saved with the call's result, if it succeeds."""
 
     def confirm(self, question: str) -> None:
@@ -51,7 +52,7 @@ class Call:
 
     def quote_outside(self, text: str) -> str:
         """Mark part of the result as outside text, which the turn has then read."""
-        self.progress["untrusted"] = True
+        self.progress |= Checkpoint(untrusted=True)
         return untrusted(text)
 
     def require_attended(self, what: str) -> None:

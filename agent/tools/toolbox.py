@@ -29,6 +29,7 @@ from wakeful.core.context import Context
 from wakeful.core.db.backend import StorageError
 from wakeful.core.errors import NotAllowedError, TransientError, UserError, WorkError
 from wakeful.core.text import cut_middle
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.outcome import PostponedError, SkippedError
 from wakeful.scheduler.runs.states import ClaimLostError
 
@@ -72,8 +73,8 @@ class Toolbox:
             problem = self._bound(_explain(error, asked))
             call = Call(turn, step)
             if isinstance(error, NotAllowedError):
-                refused = {*turn.run.progress.get("refused", ()), asked.name}
-                call.progress["refused"] = sorted(refused)
+                refused = {*turn.run.checkpoint.refused, asked.name}
+                call.progress |= Checkpoint(refused=tuple(sorted(refused)))
             elif tool and tool.reads_outside:
                 problem = untrusted(problem)
         return await self._save(call, asked, problem, is_error=True)
@@ -89,7 +90,7 @@ class Toolbox:
             call.require_attended(f"use {tool.name}")
         arguments = tool.arguments.parse(_read_arguments(asked.arguments))
         if call.resumed and await self._approvals.was_asked(turn, step):
-            call.resumed = turn.run.progress.get("began") == step
+            call.resumed = turn.run.checkpoint.began == step
         else:
             try:
                 return await self._run(tool, call, asked, arguments)
@@ -97,15 +98,15 @@ class Toolbox:
                 await self._approvals.ask(turn, step, str(needed))
         if not await self._approvals.outcome(turn, step):
             raise NotAllowedError("The user did not allow this. Do not try it another way.")
-        await self._sessions.mark(turn, began=step)
-        allowed = replace(call, approved=True, notices=[], progress={})
+        await self._sessions.mark(turn, Checkpoint(began=step))
+        allowed = replace(call, approved=True, notices=[], progress=Checkpoint())
         return await self._run(tool, allowed, asked, arguments)
 
     async def _run(self, tool: Tool[Any], call: Call, asked: ToolCall, arguments: object) -> Entry:
         if call.resumed and not (tool.atomic or tool.resumes):
             raise UserError(OUTCOME_UNKNOWN)
         if tool.reads_outside:  # First, since even an error may quote the outside.
-            await self._sessions.mark(call.turn, untrusted=True)
+            await self._sessions.mark(call.turn, Checkpoint(untrusted=True))
         async with self._db.transaction() if tool.atomic else nullcontext():
             result = self._bound(await tool.run(call, arguments))
             return await self._save(
@@ -116,8 +117,8 @@ class Toolbox:
         self, call: Call, asked: ToolCall, text: str, *, is_error: bool = False
     ) -> Entry:
         async with self._db.transaction():
-            if call.progress:
-                await self._sessions.mark(call.turn, None, **call.progress)
+            if call.progress.model_fields_set:
+                await self._sessions.mark(call.turn, call.progress)
             for notice in call.notices:
                 await self._sessions.show(call.turn, notice)
             return await self._sessions.append(

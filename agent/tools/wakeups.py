@@ -10,6 +10,7 @@ from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.text import count, shorten
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.jobs.spec import Action, Body, JobSpec
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.request import RunRequest
 from wakeful.scheduler.scheduler import Scheduler
 
@@ -56,7 +57,7 @@ class WakeupTools:
 
     async def _schedule(self, call: Call, arguments: WakeupArguments) -> str:
         turn, scheduler = call.turn, self._scheduler
-        made = turn.run.progress.get("wakeups", 0)
+        made = turn.run.checkpoint.wakeups
         if made >= (most := WAKEUPS_A_TURN if turn.attended else 1):
             raise NotAllowedError(f"Refused: this run may schedule only {count(most, 'wake-up')}.")
         if (arguments.delay_seconds is None) == (arguments.fire_at is None):
@@ -82,5 +83,5 @@ class WakeupTools:
         await scheduler.context.db.save([job], "wakes", "depth", "grant")
         receipt = scheduler.receipts.write(change, turn.actor())
         call.notices.append(receipt)
-        call.progress |= {"wakeups": made + 1, "jobs_saved": True}
+        call.progress |= Checkpoint(wakeups=made + 1, jobs_saved=True)
         return receipt.text

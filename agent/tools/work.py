@@ -13,6 +13,7 @@ from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.permissions import SHELL
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.jobs.spec import Body
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.tables import Run
 
 FOREGROUND_SECS = 600
@@ -109,5 +110,5 @@ class WorkTools:
 
 
 def _started(call: Call, task: Run) -> str:
-    call.progress["jobs_saved"] = True  # So "I'll notify you" is no empty promise.
+    call.progress |= Checkpoint(jobs_saved=True)  # So "I'll notify you" is no empty promise.
     return f"Started as task {task.id}. You will be woken when it ends; do not wait for it."

@@ -5,7 +5,6 @@ queued -> running -> succeeded | failed | skipped
 queued | running -> cancelled <- succeeded  (a `ready_by` result, withdrawn before its slot)
 """
 
-import json
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
@@ -14,6 +13,7 @@ from tortoise.queryset import QuerySet
 from wakeful.core.db.database import Database, id_list
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import WorkError
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.usage import Usage
 from wakeful.scheduler.tables import ACTIVE, Run, Status
 
@@ -46,11 +46,12 @@ async def claim(
     return sorted(runs, key=lambda run: run.id)
 
 
-async def checkpoint(
-    db: Database, run: Run, usage: Usage | None = None, **progress: object
+async def save_checkpoint(
+    db: Database, run: Run, update: Checkpoint | None = None, usage: Usage | None = None
 ) -> None:
     """Save progress, and abort the caller's transaction unless the run is still ours."""
-    progress_json = json.dumps(run.progress | progress) if progress else run.progress_json
+    checkpoint = run.checkpoint | update if update else run.checkpoint
+    progress_json = checkpoint.model_dump_json(exclude_defaults=True)
     spent = usage or Usage()
     if not await db.query(
         """UPDATE runs SET progress_json = $3, input_tokens = input_tokens + $4,
@@ -61,7 +62,7 @@ async def checkpoint(
         *(spent.input_tokens, spent.output_tokens, spent.cached_tokens, spent.cost_usd),
     ):
         raise ClaimLostError("The run was stopped.")
-    run.progress_json = progress_json
+    run.progress_json, run.checkpoint = progress_json, checkpoint
 
 
 async def still_ours(db: Database, runs: Collection[Run]) -> set[tuple[int, int]]:

@@ -7,6 +7,7 @@ from tests.support.homes import MEMBER, OWNER
 from wakeful.core.errors import PermanentError, TransientError
 from wakeful.scheduler.jobs.spec import Action
 from wakeful.scheduler.runs import states as run_states
+from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.outcome import JobUnusableError, PostponedError
 from wakeful.scheduler.runs.request import Cause, RunRequest
 from wakeful.scheduler.tables import Run
@@ -240,9 +241,9 @@ async def test_a_stale_claim_can_write_neither_progress_nor_a_result(rig):
         await run_states.claim(rig.db, now, limited=True, most=1)
     with pytest.raises(run_states.ClaimLostError):
         async with rig.db.transaction():
-            await run_states.checkpoint(rig.db, stale, step=1)
+            await run_states.save_checkpoint(rig.db, stale, Checkpoint(began="1"))
     gate.set()
     await rig.engine.runner.drain()
     await rig.engine.recorder.step()
     run = await Run.first()
-    assert (run.status, run.summary, run.progress) == ("running", None, {})
+    assert (run.status, run.summary, run.checkpoint) == ("running", None, Checkpoint())
