@@ -6,8 +6,8 @@ from datetime import datetime
 from wakeful.agent.approvals import Approvals
 from wakeful.core.errors import UserError
 from wakeful.core.users import Person
+from wakeful.scheduler.addresses import SessionId
 from wakeful.scheduler.jobs.spec import MAX_TEXT_LENGTH, Action
-from wakeful.scheduler.outbox.destinations import Chat
 from wakeful.scheduler.runs.request import Attachment, Cause, RunRequest
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Run
@@ -25,7 +25,7 @@ class Chats:
     async def say(
         self,
         person: Person,
-        session: str,
+        session: SessionId,
         text: str,
         *,
         said_at: datetime | None = None,
@@ -38,7 +38,7 @@ class Chats:
         prompt = text.replace("\0", " ").encode(errors="replace").decode()
         request = RunRequest(
             action=Action.parse(
-                {"prompt": prompt, "deliver": "origin" if Chat.parse(session) else "none"}
+                {"prompt": prompt, "deliver": "origin" if session.chat else "none"}
             ),
             tools=person.tools,
             origin=session,
@@ -50,7 +50,7 @@ class Chats:
             await self._approvals.withdraw(session, person)
             return await self._scheduler.runs.submit(CHAT, Cause.CHAT, request, person.id, said_at)
 
-    async def stop(self, person: Person, session: str) -> int:
+    async def stop(self, person: Person, session: SessionId) -> int:
         """Cancel the turn under way and those that wait. A member stops only their own."""
         turns = Run.filter(lane=session)
         turns = turns if person.is_owner else turns.filter(author=person.id)

@@ -12,6 +12,7 @@ from wakeful.agent.sources.checks import Checks
 from wakeful.agent.tables import Role
 from wakeful.agent.turn import Turn, joined_chats
 from wakeful.core.errors import PermanentError, TransientError
+from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.outbox.destinations import reaches_only
 from wakeful.scheduler.runs.checkpoint import CheckResult
 from wakeful.scheduler.runs.firing import request_of
@@ -66,7 +67,7 @@ class Executor:
             seen=finding.seen,
         )
 
-    async def _onward_places(self, turn: Turn) -> tuple[str, ...]:
+    async def _onward_places(self, turn: Turn) -> tuple[Destination, ...]:
         return tuple(
             place
             for request in map(request_of, await self.scheduler.events.listeners_after(turn.run))

@@ -10,6 +10,7 @@ from wakeful.agent.memory import Memory
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.home import LIFECYCLE_FILES, WORKSPACE_JOBS, Home
 from wakeful.core.users import Person
+from wakeful.scheduler.addresses import Destination
 
 _LONGEST_NAME = 1000
 
@@ -103,9 +104,9 @@ class FileRights:
             raise NotAllowedError(f"Refused: {name} is outside the workspace.")
         return path, kind
 
-    def result_file(self, destination: str, author: Person, workspace: str | None) -> Path:
+    def result_file(self, destination: Destination, author: Person, workspace: str | None) -> Path:
         """Where a `file:` destination leads, which must be a plain file in the job's workspace."""
-        name = destination.removeprefix("file:")
+        name = destination.target
         path, kind = self.locate(name, author, self.workspace(author, workspace))
         if kind != Kind.WORK:
             raise NotAllowedError(f"Refused: a job's result cannot replace {name}.")

@@ -39,7 +39,7 @@ class Presses:
                 raise NotFoundError("Not found: that job is gone. /jobs lists yours.") from None
 
     async def _on_message(self, verb: str, numbers: list[int], actor: Actor) -> str:
-        outbox, here = self._scheduler.outbox, actor.origin or ""
+        outbox, here = self._scheduler.outbox, actor.reply_to
         match verb, numbers:
             case Verb.DONE, [run_id]:
                 await outbox.mark_done(run_id, here)

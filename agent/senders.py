@@ -11,6 +11,7 @@ from wakeful.core.context import Context
 from wakeful.core.errors import PermanentError, TransientError
 from wakeful.core.files import write_text
 from wakeful.core.http.client import Network
+from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.tables import Delivery, Run
 from wakeful.scheduler.views.json import iso
 from wakeful.scheduler.workers.dispatcher import Progress
@@ -36,7 +37,7 @@ class Senders:
         named = run.request.action.workspace
         if not (workspace := self._rights.workspace(author, named)).is_dir():
             raise PermanentError(f"The workspace {workspace} is gone.")
-        path = self._rights.result_file(place, author, named)
+        path = self._rights.result_file(Destination(place), author, named)
         try:
             await asyncio.to_thread(write_text, path, f"{delivery.text.rstrip()}\n")
         except OSError as error:
@@ -54,7 +55,7 @@ class Senders:
             "text": delivery.text,
             "idempotency_key": key,
         }
-        url = delivery.destination.removeprefix("webhook:")
+        url = delivery.destination.target
         await self._network.post_json(url, body, {"Idempotency-Key": key})
 
     async def prune_sent_files(self, _before: datetime) -> None:

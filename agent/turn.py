@@ -7,7 +7,8 @@ from pathlib import Path
 from wakeful.core.permissions import permits
 from wakeful.core.users import Person
 from wakeful.scheduler.actor import Actor
-from wakeful.scheduler.outbox.destinations import Chat, reaches_only, stays_within
+from wakeful.scheduler.addresses import Destination, SessionId
+from wakeful.scheduler.outbox.destinations import reaches_only, stays_within
 from wakeful.scheduler.runs.request import Cause, RunRequest
 from wakeful.scheduler.tables import Run
 
@@ -19,11 +20,11 @@ def is_untrusted(run: Run) -> bool:
     return run.request.untrusted or run.checkpoint.untrusted
 
 
-def joined_chats(request: RunRequest) -> list[str]:
+def joined_chats(request: RunRequest) -> list[Destination]:
     """The chats whose context its result joins."""
     action = request.action
     joined = (request.session, action.session_id if action.session_mode == "main" else None)
-    return [name for name in joined if name and Chat.parse(name)]
+    return [Destination(session) for session in joined if session and session.chat]
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,11 @@ class Turn:
     run: Run
     request: RunRequest
     person: Person
-    destinations: list[str]
+    destinations: list[Destination]
     workspace: Path
-    session: str
+    session: SessionId
     is_subagent: bool = False
-    onward: tuple[str, ...] = ()
+    onward: tuple[Destination, ...] = ()
     """Where the jobs that wait for its result send theirs."""
 
     @property
@@ -44,7 +45,7 @@ class Turn:
         return self.run.cause == Cause.CHAT
 
     @cached_property
-    def audience(self) -> list[str]:
+    def audience(self) -> list[Destination]:
         """Every place that its result may reach."""
         return [*self.destinations, *joined_chats(self.request), *self.onward]
 
@@ -78,9 +79,9 @@ class Turn:
             and (listed is None or permits(listed, tool))
         )
 
-    def may_read(self, session: str) -> bool:
+    def may_read(self, session: SessionId) -> bool:
         """Whether its result may draw on that session's history."""
-        chat = Chat.parse(session)
+        chat = session.chat
         if chat and chat.is_group:
             is_member = self.person.is_owner or session == self.request.origin
             return is_member and stays_within(session, self.person, self.audience)

@@ -19,8 +19,8 @@ from wakeful.chat import zone_question
 from wakeful.core.errors import NotAllowedError, NotFoundError, UserError
 from wakeful.core.text import shorten
 from wakeful.core.users import UNPAIRED_OWNER, Person
+from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.outbox.buttons import Button
-from wakeful.scheduler.outbox.destinations import Chat
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.views.text import Notice
 
@@ -63,7 +63,7 @@ class Access:
                 context.db,
                 partial(context.db.insert_new, arrival),
                 partial(self._admit, user, invite),
-                partial(self.scheduler.outbox.post, str(Chat(user.id))),
+                partial(self.scheduler.outbox.post, Chat(user.id).destination),
             )
         elif await self._is_first_knock(user):
             if code:

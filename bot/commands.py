@@ -55,7 +55,7 @@ class Commands:
         _check(name, actor)
         match name:
             case "start":
-                await self.scheduler.outbox.send_again(actor.origin or "", MENDED_BY_START)
+                await self.scheduler.outbox.send_again(actor.reply_to, MENDED_BY_START)
                 return Notice(welcome(actor.person))
             case "help":
                 return Notice(self._help(actor))
@@ -166,7 +166,7 @@ class Commands:
         )
 
     async def _stop(self, actor: Actor) -> str:
-        session = actor.origin or ""
+        session = actor.origin or actor.chat.session
         dropped = await close_waiting(waits_in=session, sender=actor.person.id)
         turns = await self.agent.chats.stop(actor.person, session)
         if tasks := await self.agent.tasks.stop_all(actor.person, session):

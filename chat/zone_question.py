@@ -6,7 +6,6 @@ from itertools import takewhile
 from wakeful.core.errors import UserError
 from wakeful.core.time.zones import find_zone
 from wakeful.scheduler.actor import Actor
-from wakeful.scheduler.outbox.service import lane_of
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.schedules.words.reader import is_reminder_request
 from wakeful.scheduler.tables import Delivery
@@ -36,6 +35,6 @@ async def answer_with_city(
 
 async def _was_asked(actor: Actor) -> bool:
     """Not if the model has spoken since: "Sofia" may then be a name."""
-    sent = Delivery.filter(lane=lane_of(actor.origin or ""))
+    sent = Delivery.filter(lane=actor.chat.destination.lane)
     latest = await sent.order_by("-id").limit(_MESSAGES_BACK)
     return any("time zone" in one.text for one in takewhile(lambda one: not one.markdown, latest))

@@ -18,6 +18,7 @@ from wakeful.gateway.store import Store, open_store
 from wakeful.lifecycle.job_files.sync import JobFileSync
 from wakeful.lifecycle.lifecycle import Lifecycle
 from wakeful.lifecycle.reports import Reports
+from wakeful.scheduler.addresses import DestinationKind
 from wakeful.scheduler.tables import Run
 from wakeful.scheduler.workers.dispatcher import Send
 from wakeful.scheduler.workers.engine import Engine
@@ -52,11 +53,11 @@ class Runtime:
             lambda: config.env,
             Operations(self.monitoring.problems, self.monitoring.metrics, self.bot.receive_webhook),
         )
-        self.senders: dict[str, Send] = {
-            "chat": self.bot.send,
-            "file": agent.senders.to_file,
-            "webhook": agent.senders.to_webhook,
-            "web": agent.sessions.post_notice,
+        self.senders: dict[DestinationKind, Send] = {
+            DestinationKind.CHAT: self.bot.send,
+            DestinationKind.FILE: agent.senders.to_file,
+            DestinationKind.WEBHOOK: agent.senders.to_webhook,
+            DestinationKind.WEB: agent.sessions.post_notice,
         }
         self.engine = Engine(
             scheduler,

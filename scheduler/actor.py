@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from wakeful.core.users import Person
-from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.addresses import WEB, Chat, Destination, SessionId
 
 
 @dataclass(frozen=True)
 class Actor:
     person: Person
-    origin: str | None = None
+    origin: SessionId | None = None
     """The session that they are acting in."""
     from_chat: bool = False
     """Limits apply to what is made by chat, and its commands need approval of their own."""
@@ -22,5 +22,15 @@ class Actor:
 
     @property
     def group(self) -> Chat | None:
-        chat = Chat.parse(self.origin)
-        return chat if chat and chat.is_group else None
+        return self.origin.group if self.origin else None
+
+    @property
+    def reply_to(self) -> Destination:
+        """Where they read what is sent to the place that they are acting in."""
+        chat = self.origin.chat if self.origin else None
+        return chat.destination if chat else WEB
+
+    @property
+    def chat(self) -> Chat:
+        """The group that they are in, or else their own chat."""
+        return Chat((self.group or self.person).id)

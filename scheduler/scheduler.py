@@ -8,6 +8,7 @@ from wakeful.core.context import Context
 from wakeful.core.errors import UserError
 from wakeful.core.time.zones import find_zone
 from wakeful.core.users import Person
+from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.events.service import Events
 from wakeful.scheduler.jobs.authors import Authors
 from wakeful.scheduler.jobs.editor import JobEditor, Vet
@@ -38,7 +39,7 @@ class Scheduler:
         self.authors = Authors(context, self.outbox)
         self.receipts = Receipts(context, settings)
 
-    def destinations(self, request: RunRequest, author: Person) -> list[str]:
+    def destinations(self, request: RunRequest, author: Person) -> list[Destination]:
         deliver = request.action.deliver or self.settings().default_deliver
         return destinations.resolve(deliver, request.origin, author, self.context.people)
 

@@ -5,12 +5,14 @@ from contextlib import suppress
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from tortoise import Model, fields
 
 from wakeful.core.db.fields import Instant, Text
 from wakeful.core.errors import UserError
+from wakeful.scheduler.addresses import Destination, SessionId, SessionKind
 from wakeful.scheduler.jobs.spec import JobSpec, read_stored
 from wakeful.scheduler.outbox.buttons import Button
 from wakeful.scheduler.runs.checkpoint import Checkpoint
@@ -38,6 +40,13 @@ class DeliveryStatus(StrEnum):
     CANCELLED = "cancelled"
 
 
+def _text_of(kind: type[str], *, null: bool = False) -> Text[Any]:
+    """A text column whose values are read as this type."""
+    column = Text[Any](null=null)
+    column.field_type = kind
+    return column
+
+
 class _PlainAttributes:
     """Tortoise checks each assignment for relations, at great cost. These tables have none."""
 
@@ -53,12 +62,12 @@ class Job(_PlainAttributes, Model):
     revision = fields.IntField(default=1)
     created_at: Instant[datetime] = Instant()
 
-    origin: Text[str | None] = Text(null=True)
+    origin: Text[SessionId | None] = _text_of(SessionId, null=True)
     source = fields.CharField(max_length=1000, null=True, unique=True)  # The file that defines it.
     source_digest: Text[str | None] = Text(null=True)
     grant: Text[str] = Text(default="")  # The author's tools when it was saved.
     approved = fields.BooleanField(default=False)
-    wakes: Text[str | None] = Text(null=True)  # The session that a wake-up continues.
+    wakes: Text[SessionId | None] = _text_of(SessionId, null=True)  # What a wake-up continues.
     depth = fields.IntField(default=0)
 
     enabled = fields.BooleanField(default=True)
@@ -180,13 +189,13 @@ class Run(_PlainAttributes, Model):
         return Checkpoint.parse_json(self.progress_json)
 
     @property
-    def session_id(self) -> str:
+    def session_id(self) -> SessionId:
         with suppress(UserError):  # A run whose order is damaged is still listed.
             if self.request.session:
                 return self.request.session
             if self.job_id and self.request.action.session_mode == "persistent":
-                return f"job:{self.job_id}"
-        return f"run:{self.id}"
+                return SessionId.of(SessionKind.JOB, self.job_id)
+        return SessionId.of(SessionKind.RUN, self.id)
 
     @property
     def sends_event(self) -> bool:
@@ -209,7 +218,7 @@ class Delivery(_PlainAttributes, Model):
     # Whose next run ends its repeats. Set only while it is pending.
     follows_job = fields.BigIntField(null=True, db_index=True)
     is_repeat = fields.BooleanField(default=False)  # A nag or a snooze.
-    destination: Text[str] = Text()
+    destination: Text[Destination] = _text_of(Destination)
     lane = fields.CharField(max_length=2100)  # Pending deliveries of one lane go out in order.
 
     title: Text[str | None] = Text(null=True)

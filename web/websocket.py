@@ -14,6 +14,7 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 from wakeful.core.db.signals import Topic
 from wakeful.core.loops import stop
 from wakeful.core.text import shorten
+from wakeful.scheduler.addresses import SessionKind
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import Run, Status
 from wakeful.web.api.entries import is_private
@@ -84,7 +85,7 @@ class _Feed:
         await self._new_run_ids()
 
     def note_preview(self, run: Run, text: str | None) -> None:
-        if self._for_page and run.session_id.startswith("web:"):
+        if self._for_page and run.session_id.kind == SessionKind.WEB:
             self._previews[run.session_id] = text
             self._wake.set()
 

@@ -14,7 +14,7 @@ from wakeful.core.db.database import Database
 from wakeful.core.errors import PermanentError
 from wakeful.core.text import cut_middle
 from wakeful.core.users import UNPAIRED_OWNER
-from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.addresses import Chat, SessionKind
 
 MOST_ENTRIES = 400
 MOST_NOTES = 40
@@ -75,10 +75,10 @@ class Histories:
         action = turn.request.action
         if turn.works_for_another:
             return History()
-        if turn.request.session or turn.session.startswith("job:"):
+        if turn.request.session or turn.session.kind == SessionKind.JOB:
             return await self._continue(turn)
         if action.session_mode == "main":
-            session = action.session_id or turn.request.origin or str(Chat(turn.person.id))
+            session = action.session_id or turn.request.origin or Chat(turn.person.id).session
             if turn.may_read(session):
                 return await self._read(session, turn, own=False)
         return History()
@@ -104,7 +104,7 @@ class Histories:
         history.summary = cut_middle(history.summary, most)
 
     async def _continue(self, turn: Turn) -> History:
-        if turn.session.startswith(("job:", "run:")):
+        if turn.session.kind in (SessionKind.JOB, SessionKind.RUN):
             rows = await self._db.query(
                 "SELECT private_to FROM sessions WHERE id = $1", turn.session
             )

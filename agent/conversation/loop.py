@@ -28,6 +28,7 @@ from wakeful.agent.tools.toolbox import Toolbox
 from wakeful.agent.turn import Turn
 from wakeful.core.context import Context
 from wakeful.core.errors import WorkError
+from wakeful.scheduler.addresses import SessionKind
 from wakeful.scheduler.runs.checkpoint import Checkpoint
 
 # A job reads its whole history on every run, so it keeps less of one than a chat does.
@@ -120,7 +121,7 @@ class Conversation:
     async def _ask_within_room(self, turn: Turn, window: _Window) -> Reply:
         await self.budget.require_room(turn)
         share = window.room * 3 // 4
-        if turn.session.startswith("job:"):
+        if turn.session.kind == SessionKind.JOB:
             share = window.room // _PERSISTENT_SHARE
         await self.histories.fit(window.history, share, partial(self._ask_aside, turn))
         shown = turn.attended and not turn.is_subagent

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 
 from wakeful.agent.turn import Turn
 from wakeful.core.text import cut_middle
-from wakeful.scheduler.outbox.destinations import Chat
 from wakeful.scheduler.runs.request import Cause, SeenEvent
 
 _SYSTEM = """\
@@ -35,8 +34,7 @@ def preamble(turn: Turn, now: datetime) -> str:
     if turn.works_for_another:
         facts.append("You are a subagent: do this task and answer with its result")
     elif turn.attended:
-        chat = Chat.parse(turn.request.origin)
-        if chat and chat.is_group:
+        if turn.actor().group:
             facts.append(f"In a group, from {turn.person.name or turn.person.id}")
         if now - run.scheduled_for > _WAITED:
             facts.append(f"This message was sent {asked_at}")

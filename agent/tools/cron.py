@@ -190,5 +190,5 @@ def _in_full(job: Job) -> str:
 
 
 def _require_discretion(turn: Turn) -> None:
-    if not (turn.private or (turn.actor().group and set(turn.audience) == {turn.request.origin})):
+    if not (turn.private or (turn.actor().group and set(turn.audience) == {turn.actor().reply_to})):
         raise NotAllowedError("Refused: jobs are private, and this run's result goes to others.")

@@ -15,7 +15,6 @@ from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.files import read_text, write_text
 from wakeful.core.validation import StrictModel
-from wakeful.scheduler.outbox.destinations import Chat
 from wakeful.scheduler.outbox.service import Outbox
 
 LARGEST_READ_BYTES = 20_000_000
@@ -90,7 +89,7 @@ class FileTools:
 
     async def _send(self, call: Call, arguments: SendArguments) -> str:
         path = self._readable(call, arguments.path)
-        chats = [place for place in call.turn.destinations if Chat.parse(place)]
+        chats = [place for place in call.turn.destinations if place.chat]
         if not chats:
             raise UserError(f"There is no chat to send to. Tell the user that it is at {path}.")
         if not 0 < path.stat().st_size <= LARGEST_SENT_BYTES:

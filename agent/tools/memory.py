@@ -16,6 +16,7 @@ from wakeful.core.errors import NotAllowedError
 from wakeful.core.home import Home
 from wakeful.core.text import cut_middle
 from wakeful.core.validation import StrictModel
+from wakeful.scheduler.addresses import SessionId
 
 _MOST_WORDS = 8
 _CANDIDATES = 500
@@ -71,7 +72,7 @@ class MemoryTools:
 async def _earlier_entries(turn: Turn, words: list[str]) -> list[Entry]:
     """The newest that hold any of the words, in the order in which they were said."""
     chats = await Session.filter(kind__in=("chat", "web", "cli")).only("id")
-    readable = [session.id for session in chats if turn.may_read(session.id)]
+    readable = [session.id for session in chats if turn.may_read(SessionId(session.id))]
     entries = Entry.filter(session__in=readable, role__in=_SAID).exclude(text="")
     entries = entries.filter(Q(run_id__isnull=True) | Q(run_id__not=turn.run.id))
     if words:

@@ -10,6 +10,7 @@ from wakeful.core.errors import UserError
 from wakeful.core.home import Home
 from wakeful.core.users import Person
 from wakeful.core.validation import suggest
+from wakeful.scheduler.addresses import DestinationKind
 from wakeful.scheduler.jobs.spec import JobSpec
 
 BUILT_IN_TOOLS = (
@@ -27,8 +28,8 @@ def suggest_tool(name: str, tools: Iterable[str]) -> str:
 
 def vet(spec: JobSpec, author: Person, home: Home, settings: AgentSettings) -> None:
     vet_names(spec, settings)
-    for place in spec.deliver if isinstance(spec.deliver, tuple) else ():
-        if isinstance(place, str) and place.startswith("file:"):
+    for place in spec.files_and_webhooks:
+        if place.kind == DestinationKind.FILE:
             FileRights(home, Memory(home)).result_file(place, author, spec.workspace)
 
 

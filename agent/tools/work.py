@@ -12,6 +12,7 @@ from wakeful.core.clock import Clock
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.permissions import SHELL
 from wakeful.core.validation import StrictModel
+from wakeful.scheduler.addresses import SessionId, SessionKind
 from wakeful.scheduler.jobs.spec import Body
 from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.tables import Run
@@ -95,7 +96,7 @@ class WorkTools:
             raise UserError(OUTCOME_UNKNOWN)
         if arguments.run_in_background:
             return _started(call, await self._tasks.start(turn, prompt=arguments.prompt))
-        session = f"subagent:{turn.run.id}:{call.step.rpartition('/')[2]}"
+        session = SessionId.of(SessionKind.SUBAGENT, turn.run.id, call.step.rpartition("/")[2])
         return await self._answer(
             replace(turn, session=session, is_subagent=True), arguments.prompt
         )

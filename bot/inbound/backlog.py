@@ -19,6 +19,7 @@ from wakeful.bot.tables import Arrival
 from wakeful.core.db.signals import Topic
 from wakeful.core.loops import repeat, stop
 from wakeful.core.secrets import Secrets
+from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.scheduler import Scheduler
 
 GATHER_SECS = 1.0
@@ -66,7 +67,7 @@ class Backlog:
     async def _handle(self, session: str, arrivals: list[Arrival], username: str) -> None:
         parts = [stored_message(arrival) for arrival in arrivals]
         claim = partial(close_waiting, id__in=[arrival.id for arrival in arrivals])
-        refuse = partial(self._outbox.post, session)
+        refuse = partial(self._outbox.post, Destination(session))
         try:
             act = partial(self._dialogue.answer, parts, username, await self._media.fetch(parts))
         except Exception as error:  # noqa: BLE001 (one bad file must not stop its chat)

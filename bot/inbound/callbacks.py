@@ -20,8 +20,8 @@ from wakeful.core.context import Context
 from wakeful.core.errors import NotFoundError
 from wakeful.core.users import Person
 from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.outbox.buttons import Button, Verb
-from wakeful.scheduler.outbox.destinations import Chat
 from wakeful.scheduler.tables import Job
 from wakeful.scheduler.views.text import Notice
 
@@ -48,7 +48,7 @@ class PressHandler:
     best_effort: BestEffortCalls
 
     async def act(self, query: CallbackQuery, person: Person) -> PressResult:
-        actor, data = Actor(person, str(_chat(query)), from_chat=True), query.data or ""
+        actor, data = Actor(person, _chat(query).session, from_chat=True), query.data or ""
         steps = [int(one) if re.fullmatch(r"[0-9]{1,18}", one) else one for one in data.split(":")]
         match steps:
             case ["jobs", int(page)]:
@@ -64,7 +64,7 @@ class PressHandler:
                 if needs_confirming(job := await self._job(job_id, actor), Verb.PAUSE, actor):
                     # A message of its own, so that the result above the button stays.
                     question = self.pages.confirmation(job, Verb.PAUSE, actor)
-                    await self.pages.scheduler.outbox.post(str(_chat(query)), *question)
+                    await self.pages.scheduler.outbox.post(actor.reply_to, *question)
                     return await self.refuse("It is not your job, so please confirm below.")
             case [Verb.CANCEL, int()]:
                 line = await self.agent.presses.press(data, actor)

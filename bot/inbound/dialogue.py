@@ -34,7 +34,7 @@ class Dialogue:
     ) -> None:
         """Call it in a transaction. `parts` are one message, as the app cut it up."""
         people, message = self.scheduler.context.people, parts[0]
-        user, session = message.from_user, str(messages.chat_of(message))
+        user, session = message.from_user, messages.chat_of(message).session
         if user is None or (person := people.find(user.id)) is None:
             return
         if person.name != name_of(user):
@@ -61,7 +61,7 @@ class Dialogue:
                 untrusted=bool(message.forward_origin or (quote and quote.from_outside)),
             )
         if reply:
-            await self.scheduler.outbox.post(session, *reply)
+            await self.scheduler.outbox.post(actor.reply_to, *reply)
 
     @property
     def _has_model(self) -> bool:

@@ -24,7 +24,7 @@ from wakeful.core.db.backend import StorageError
 from wakeful.core.db.signals import Topic
 from wakeful.core.tables import Profile
 from wakeful.core.users import Person
-from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.schedules.words.reader import is_reminder_request
 
@@ -107,7 +107,7 @@ class Inbox:
                 context.db,
                 partial(context.db.insert_new, arrival),
                 partial(self.dialogue.answer, [message], username),
-                partial(self.scheduler.outbox.post, session),
+                partial(self.scheduler.outbox.post, messages.chat_of(message).destination),
             )
 
     async def _accept_press(self, query: CallbackQuery, person: Person, arrival: Arrival) -> None:
@@ -123,8 +123,8 @@ class Inbox:
         if matters and messages.is_for_bot(message, username):
             async with db.transaction():
                 if await db.insert_new(arrival):
-                    session = str(messages.chat_of(message))
-                    await self.scheduler.outbox.post(session, _EDITS_CHANGE_NOTHING)
+                    chat = messages.chat_of(message)
+                    await self.scheduler.outbox.post(chat.destination, _EDITS_CHANGE_NOTHING)
 
 
 def _parse(raw: Any) -> Update | None:

@@ -10,7 +10,7 @@ from telegram import Message
 from wakeful.agent.conversation.prompts import untrusted
 from wakeful.bot.outbound.split import MAX_UNITS, Chunk, units, with_urls
 from wakeful.core.text import cut_middle
-from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.addresses import Chat
 
 _SPLIT_UNITS = 3500  # Apps cut a long text at a line's end, some way short of the limit.
 _SAME_PASTE = timedelta(seconds=3)

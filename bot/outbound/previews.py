@@ -16,7 +16,7 @@ from wakeful.bot.best_effort import BestEffortCalls
 from wakeful.bot.outbound.sender import Sender
 from wakeful.bot.outbound.split import render
 from wakeful.core.context import Context
-from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.tables import Run
 
 FIRST_SIGN_SECS = 0.4
@@ -54,7 +54,7 @@ class Previews:
 
     def _watch(self, run: Run, text: str | None) -> None:
         if run.id not in self._previews:
-            if text is not None and (chat := Chat.parse(run.lane)):
+            if text is not None and (chat := run.session_id.chat):
                 task = self._best_effort.start(partial(self._show, run.id, chat))
                 self._previews[run.id] = _Preview(task, text)
         elif text is None:

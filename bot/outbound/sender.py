@@ -15,9 +15,8 @@ from wakeful.bot.outbound.rate_limit import RateLimiter
 from wakeful.bot.outbound.split import MAX_UNITS, Chunk, headed, render, units, with_urls
 from wakeful.core.context import Context
 from wakeful.core.errors import PermanentError
+from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.outbox.buttons import Button
-from wakeful.scheduler.outbox.destinations import Chat
-from wakeful.scheduler.outbox.service import lane_of
 from wakeful.scheduler.tables import Delivery, Job
 from wakeful.scheduler.workers.dispatcher import Progress
 
@@ -43,7 +42,7 @@ class Sender:
         self._limiter = limiter
 
     async def send(self, delivery: Delivery, progress: Progress) -> None:
-        chat = Chat.parse(delivery.destination)
+        chat = delivery.destination.chat
         if chat is None:
             raise PermanentError(f"{delivery.destination} is not a Telegram chat.")
         parts = await self._parts(delivery)
@@ -80,7 +79,7 @@ class Sender:
     async def is_held(self, chat: Chat) -> bool:
         """Whether a delivery is waiting out a rate limit or an outage, as all else then should."""
         now = self._context.clock.now()
-        return await Delivery.exists(lane=lane_of(str(chat)), status="pending", retry_at__gt=now)
+        return await Delivery.exists(lane=chat.destination.lane, status="pending", retry_at__gt=now)
 
     async def follow_move(self, old: Chat, new: Chat) -> None:
         """A group that becomes a supergroup gets a new id, and keeps its jobs and buttons."""

@@ -6,7 +6,7 @@ from wakeful.bot.outbound.sender import Sender
 from wakeful.core.context import Context
 from wakeful.core.errors import PermanentError
 from wakeful.core.users import UNPAIRED_OWNER
-from wakeful.scheduler.outbox.destinations import Chat
+from wakeful.scheduler.addresses import Chat
 
 STEADY_SECS = 5
 _REST_SECS = 300  # A disk that is nearly full fails and recovers over and over.

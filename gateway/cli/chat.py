@@ -18,9 +18,10 @@ from wakeful.gateway.cli.following import LOOK_EVERY_SECS, Follower, require_suc
 from wakeful.gateway.cli.output import say, warn
 from wakeful.gateway.cli.reading import ask, is_interactive, text_from
 from wakeful.gateway.store import Store, open_store
+from wakeful.scheduler.addresses import SessionId, SessionKind
 from wakeful.scheduler.tables import Run
 
-SESSION = "cli"
+SESSION = SessionId.of(SessionKind.CLI)
 
 
 async def chat(

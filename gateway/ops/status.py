@@ -12,7 +12,6 @@ from wakeful.core.text import count, shorten
 from wakeful.core.time.moments import describe_moment
 from wakeful.gateway.store import Store
 from wakeful.scheduler.actor import Actor
-from wakeful.scheduler.outbox.destinations import Chat
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import ACTIVE, Delivery, DeliveryStatus, Job, Run
 from wakeful.scheduler.views.json import iso
@@ -118,7 +117,7 @@ async def _count_tasks(actor: Actor) -> int:
 async def _count_waiting(actor: Actor, now: datetime) -> int:
     waiting = Delivery.filter(status=DeliveryStatus.PENDING.value, release_at__lte=now)
     if actor.group or not actor.person.is_owner:
-        waiting = waiting.filter(lane=str(Chat((actor.group or actor.person).id)))
+        waiting = waiting.filter(lane=actor.chat.destination.lane)
     return await waiting.count()
 
 

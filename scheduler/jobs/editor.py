@@ -14,9 +14,9 @@ from wakeful.core.time.moments import require_future
 from wakeful.core.users import People, Person
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.jobs import planning
 from wakeful.scheduler.jobs.spec import JobSpec, is_reserved, read_stored
-from wakeful.scheduler.outbox.destinations import Chat
 from wakeful.scheduler.schedules.event import EventSchedule
 from wakeful.scheduler.tables import Job
 
@@ -70,7 +70,7 @@ def check_action(spec: JobSpec, author: Person, context: Context) -> None:
     for tool in spec.tools or ():
         if not permits(author.tools, tool):
             raise NotAllowedError(f"tools: you may not use {tool}.")
-    if spec.session_id and not author.is_owner and spec.session_id != str(Chat(author.id)):
+    if spec.session_id and not author.is_owner and spec.session_id != Chat(author.id).session:
         raise NotAllowedError("session_id: you may name only your own chat.")
     if spec.workspace and not author.is_owner:
         raise NotAllowedError("Only the owner may give a job a workspace.")

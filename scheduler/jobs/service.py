@@ -12,6 +12,7 @@ from wakeful.core.db.signals import Topic
 from wakeful.core.errors import ConflictError, NotAllowedError, NotFoundError, UserError
 from wakeful.core.time.moments import PAST_TOLERANCE, describe_moment
 from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.events.holding import plan_release
 from wakeful.scheduler.jobs import planning
 from wakeful.scheduler.jobs.editor import JOBS_A_PERSON, JobEditor, Snapshot, check_name
@@ -49,7 +50,7 @@ class Jobs:
         """Members see their own. A group sees only those that were made in it."""
         jobs = Job.all() if actor.person.is_owner else Job.filter(author=actor.person.id)
         if group := actor.group:
-            here = f"chat:{group.id}"
+            here = Chat(group.id).session
             return jobs.filter(Q(origin=here) | Q(origin__startswith=f"{here}:"))
         return jobs
 

@@ -12,6 +12,7 @@ from wakeful.core.errors import UserError
 from wakeful.core.time.durations import Duration, parse_duration
 from wakeful.core.time.zones import ZoneName
 from wakeful.core.validation import StrictModel
+from wakeful.scheduler.addresses import Destination, SessionId
 from wakeful.scheduler.schedules.kinds import Schedule
 from wakeful.scheduler.schedules.one_shot import OneShotSchedule
 from wakeful.scheduler.settings import MAX_RETRIES, MAX_TIMEOUT_SECS
@@ -20,7 +21,7 @@ MAX_NAME_LENGTH = 100
 MAX_TEXT_LENGTH = 200_000
 MAX_DESTINATIONS = 1000
 SHORTEST_NAG = timedelta(seconds=1)
-_SESSION = r"cli|chat:-?[0-9]{1,18}(:[0-9]{1,18})?|(job|run):[0-9]{1,18}|web:.{1,196}"
+_SESSION = r"cli|chat:-?[0-9]{1,18}(:[0-9]{1,18})?|(job|run):[0-9]{1,18}|web:[^\0\n]{1,196}"
 _BODIES = ("prompt", "say", "command")
 
 
@@ -77,7 +78,7 @@ def _deliver(value: object) -> object:
     return tuple(dict.fromkeys(_destination(item) for item in items))
 
 
-def _session_id(text: str) -> str:
+def _session_id(text: SessionId) -> SessionId:
     if not re.fullmatch(_SESSION, text):
         raise UserError(f"{text[:60]!r} is not a session, such as chat:1001, web:main or cli.")
     return text
@@ -123,7 +124,7 @@ class Action(StrictModel):
     notify: Notify | None = None
     nag: Duration | None = None
     session_mode: SessionMode = "isolated"
-    session_id: Annotated[Label, AfterValidator(_session_id)] | None = None
+    session_id: Annotated[SessionId, AfterValidator(_session_id)] | None = None
     model: Label | None = None
     tools: tuple[Label, ...] | None = Field(None, max_length=500)
     workspace: Label | None = None
@@ -150,6 +151,12 @@ class Action(StrictModel):
     def commands(self) -> list[str]:
         """The commands that it names outright."""
         return [text for text in (self.check and self.check.command, self.command) if text]
+
+    @property
+    def files_and_webhooks(self) -> list[Destination]:
+        listed = self.deliver if isinstance(self.deliver, tuple) else ()
+        named = (item for item in listed if item not in ("origin", "all"))
+        return [Destination(item) for item in named if isinstance(item, str)]
 
     @property
     def is_instant(self) -> bool:

@@ -11,6 +11,7 @@ from wakeful.core.errors import ConflictError, UserError
 from wakeful.core.users import UNPAIRED_OWNER
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.addresses import SessionId
 from wakeful.scheduler.jobs import planning
 from wakeful.scheduler.jobs.editor import check_name
 from wakeful.scheduler.jobs.service import LIVE, is_same
@@ -96,7 +97,8 @@ def _read(scheduler: Scheduler, item: object, now: datetime) -> Job:
     check_name(spec.name)
     if (author := scheduler.context.people.find(carried.author)) is None:
         raise UserError(f"Its author, user {carried.author}, is not allowed here.")
-    job = scheduler.editor.new(spec, Actor(author, carried.origin), _made_at(spec, carried, now))
+    origin = SessionId(carried.origin) if carried.origin else None
+    job = scheduler.editor.new(spec, Actor(author, origin), _made_at(spec, carried, now))
     job.created_at, job.runs_made, job.approved = now, carried.runs_made, carried.approved
     job.at_clock_time |= carried.at_clock_time and spec.is_one_shot
     if carried.next_run_at and carried.next_run_at <= now and not spec.is_one_shot:

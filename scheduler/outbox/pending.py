@@ -6,8 +6,7 @@ from datetime import datetime
 from wakeful.core.context import Context
 from wakeful.core.db.database import id_list
 from wakeful.scheduler.actor import Actor
-from wakeful.scheduler.outbox.destinations import Chat
-from wakeful.scheduler.outbox.service import Outbox, lane_of
+from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.tables import Delivery, Run
 
@@ -35,7 +34,7 @@ class PendingResult:
 async def pending_results(context: Context, actor: Actor) -> list[PendingResult]:
     """What is held for this chat and, outside a group, what their own jobs hold. Soonest first."""
     db, now = context.db, context.clock.now()
-    lane = str(Chat((actor.group or actor.person).id))
+    lane = actor.chat.destination.lane
     held = await db.rows(
         Delivery,
         """SELECT * FROM deliveries WHERE status = 'pending' AND release_at > $1 AND EXISTS (
@@ -48,7 +47,7 @@ async def pending_results(context: Context, actor: Actor) -> list[PendingResult]
         for run in await db.rows(
             Run, "SELECT * FROM runs WHERE status IN ('queued', 'running') AND slot > $1", now
         )
-        if run.slot and _is_theirs(run, actor, lane)
+        if run.slot and _is_theirs(run, actor)
     }
     ids = id_list(one.run_id or 0 for one in held)
     runs = {run.id: run for run in await db.rows(Run, f"SELECT * FROM runs WHERE id IN ({ids})")}
@@ -66,7 +65,8 @@ async def cancel_pending(context: Context, outbox: Outbox, pending: PendingResul
         await outbox.withdraw_from(pending.run.id, lane)
 
 
-def _is_theirs(run: Run, actor: Actor, lane: str) -> bool:
-    return (
-        lane_of(run.request.origin or "") == lane if actor.group else run.author == actor.person.id
-    )
+def _is_theirs(run: Run, actor: Actor) -> bool:
+    if actor.group is None:
+        return bool(run.author == actor.person.id)
+    asked_in = run.request.origin and run.request.origin.group
+    return bool(asked_in and asked_in.id == actor.group.id)

@@ -6,9 +6,9 @@ from wakeful.core.text import cut_middle
 from wakeful.core.time.durations import parse_duration
 from wakeful.core.time.moments import describe_moment, describe_time
 from wakeful.core.users import People
+from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.jobs.spec import is_reserved
 from wakeful.scheduler.outbox.buttons import Button, Verb, button, reminder_buttons
-from wakeful.scheduler.outbox.destinations import Chat
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.outcome import Result
 from wakeful.scheduler.runs.request import Cause
@@ -26,7 +26,7 @@ def address(
     speaks_for_itself = action.say or run.request.session or is_reserved(run.job_name)
     deliveries = []
     for destination in result.destinations:
-        chat = Chat.parse(destination)
+        chat = destination.chat
         may_manage = not chat or chat.is_group or chat.id in (run.author, people.owner.id)
         delivery = outbox.draft(
             destination,
@@ -82,7 +82,7 @@ def _fit_to_chat(
 
 def title_now(delivery: Delivery, people: People, now: datetime) -> str | None:
     """Its title, with the due time if it is going out late."""
-    chat = Chat.parse(delivery.destination)
+    chat = delivery.destination.chat
     if not (chat and delivery.due_at and delivery.late_after and now > delivery.late_after):
         return delivery.title
     zone = (people.find(chat.id) or people.owner).zone

@@ -10,8 +10,8 @@ from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError
 from wakeful.core.users import UNPAIRED_OWNER
+from wakeful.scheduler.addresses import WEB, Chat, Destination
 from wakeful.scheduler.outbox.buttons import Button
-from wakeful.scheduler.outbox.destinations import WEB, Chat
 from wakeful.scheduler.tables import Delivery, DeliveryStatus, Run
 
 _PENDING = DeliveryStatus.PENDING.value
@@ -29,7 +29,7 @@ class Outbox:
 
     def draft(
         self,
-        destination: str,
+        destination: Destination,
         text: str,
         *,
         markdown: bool = False,
@@ -41,7 +41,7 @@ class Outbox:
         """A delivery for `add`. Of several with one key, only the first is kept."""
         return Delivery(
             destination=destination,
-            lane=lane_of(destination),
+            lane=destination.lane,
             text=self._context.secrets.mask(text),
             markdown=markdown,
             buttons_json=json.dumps(buttons),
@@ -58,7 +58,7 @@ class Outbox:
 
     async def post(
         self,
-        destination: str,
+        destination: Destination,
         text: str,
         buttons: Sequence[Button] = (),
         *,
@@ -73,7 +73,7 @@ class Outbox:
     ) -> None:
         """A notice for a person's own chat. The owner gets those of someone who was removed."""
         person = self._context.people.find(person_id) or self._context.people.owner
-        destination = WEB if person.id == UNPAIRED_OWNER else str(Chat(person.id))
+        destination = WEB if person.id == UNPAIRED_OWNER else Chat(person.id).destination
         await self.post(destination, text, buttons, key=key)
 
     async def tell_owner(
@@ -81,14 +81,14 @@ class Outbox:
     ) -> None:
         await self.tell(self._context.people.owner.id, text, buttons, key=key)
 
-    async def mark_done(self, run_id: int, destination: str) -> None:
+    async def mark_done(self, run_id: int, destination: Destination) -> None:
         """Record that a reminder sent there was dealt with, and stop its repeats."""
         async with self._db.transaction():
             reminder, now = await self._reminder(run_id, destination), self._context.clock.now()
             await Delivery.filter(id=reminder.id).update(done_at=now)
             await Run.filter(id=run_id, done_at=None).update(done_at=now)
 
-    async def snooze(self, run_id: int, destination: str, delay: timedelta) -> bool:
+    async def snooze(self, run_id: int, destination: Destination, delay: timedelta) -> bool:
         """Send a reminder again after the delay, in place of its repeats.
 
         False if it is done in that chat. Each chat answers for itself.
@@ -114,9 +114,9 @@ class Outbox:
     async def withdraw_from(self, run_id: int, lane: str) -> None:
         await self._cancel("run_id = $1 AND lane = $2", run_id, lane)
 
-    async def send_again(self, destination: str, causes: Sequence[str]) -> None:
+    async def send_again(self, destination: Destination, causes: Sequence[str]) -> None:
         """Queue what a chat refused for these causes, each once and without its nags."""
-        lane = lane_of(destination)
+        lane = destination.lane
         refused = Delivery.filter(status=DeliveryStatus.FAILED.value, lane=lane, error__in=causes)
         # The notice that this very chat cannot be reached is no longer true.
         still_true = Q(key__isnull=True) | ~Q(key__startswith=refusal_key(lane))
@@ -128,9 +128,9 @@ class Outbox:
     async def of_runs(self, run_ids: Sequence[int]) -> list[Delivery]:
         return await Delivery.filter(run_id__in=run_ids).order_by("id")
 
-    async def _reminder(self, run_id: int, destination: str) -> Delivery:
+    async def _reminder(self, run_id: int, destination: Destination) -> Delivery:
         """The first delivery of a run to that chat. Its pending repeats are cancelled."""
-        lane = lane_of(destination)
+        lane = destination.lane
         first = await Delivery.filter(run_id=run_id, lane=lane).order_by("id").first()
         if first is None:
             raise NotFoundError(_GONE)
@@ -152,12 +152,6 @@ class Outbox:
                     WHERE {which} AND {_IS_PENDING}""",
                 *(*values, self._context.clock.now()),
             )
-
-
-def lane_of(destination: str) -> str:
-    """The topics of a chat share its limits, and so its lane."""
-    chat = Chat.parse(destination)
-    return str(Chat(chat.id)) if chat else destination
 
 
 def refusal_key(lane: str) -> str:

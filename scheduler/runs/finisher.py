@@ -9,7 +9,6 @@ from wakeful.scheduler.events.holding import plan_release
 from wakeful.scheduler.jobs import health, planning
 from wakeful.scheduler.jobs.spec import is_reserved
 from wakeful.scheduler.outbox.buttons import Verb, button
-from wakeful.scheduler.outbox.destinations import Chat
 from wakeful.scheduler.outbox.results import address
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import retries
@@ -127,8 +126,10 @@ class RunFinisher:
     ) -> None:
         run.has_news = job is None or health.note_failure(job, error, cause, self._now)
         if run.cause in (Cause.CHAT, Cause.WAKE):
-            if Chat.parse(origin := run.request.origin or ""):
-                await self._outbox.post(origin, f"I could not answer. {cause}", run_id=run.id)
+            if run.request.origin and (chat := run.request.origin.chat):
+                await self._outbox.post(
+                    chat.destination, f"I could not answer. {cause}", run_id=run.id
+                )
         elif job and (reason := health.reason_to_pause(job, error)):
             await self._pause(job, reason, tell_owner=isinstance(error, JobUnusableError))
         elif run.has_news and run.cause != Cause.TASK:

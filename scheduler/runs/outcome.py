@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from wakeful.core.errors import PermanentError, WorkError
+from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.tables import Run
 
 
@@ -12,7 +13,7 @@ from wakeful.scheduler.tables import Run
 class Result:
     text: str = ""
     """Empty when there is nothing to say."""
-    destinations: Sequence[str] = ()
+    destinations: Sequence[Destination] = ()
     markdown: bool = False
     reason: str | None = None
     seen: str | None = None
@@ -42,7 +43,7 @@ Execute = Callable[[Run], Awaitable[Result]]
 @dataclass(frozen=True)
 class Finished:
     run: Run
-    destinations: Sequence[str]
+    destinations: Sequence[Destination]
     """Where its text was sent."""
 
 

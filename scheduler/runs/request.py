@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from wakeful.core.validation import StrictModel
+from wakeful.scheduler.addresses import SessionId
 from wakeful.scheduler.jobs.spec import Action
 
 
@@ -54,9 +55,9 @@ class RunRequest(StrictModel):
     action: Action
     tools: tuple[str, ...]
     """The author's grant when this was saved."""
-    origin: str | None = None
+    origin: SessionId | None = None
     """The session that it was asked for in."""
-    session: str | None = None
+    session: SessionId | None = None
     """The session that it continues, if not one of its own."""
     approved: bool = False
     """Whether it may run commands with nobody there to ask."""

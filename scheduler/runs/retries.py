@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from wakeful.core.db.backend import StorageError
 from wakeful.core.errors import TransientError, WorkError
+from wakeful.scheduler.addresses import DestinationKind
 from wakeful.scheduler.runs.outcome import PostponedError, SkippedError
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import Delivery, Run
@@ -46,7 +47,7 @@ def resend_at(delivery: Delivery, error: Exception | None, now: datetime) -> dat
     """A chat is tried for as long as it takes. A webhook may be gone for good."""
     if not isinstance(error, TransientError):
         return None
-    if not delivery.destination.startswith("webhook:"):
+    if delivery.destination.kind != DestinationKind.WEBHOOK:
         # Pacing asks for short waits again and again, which must not add up to a long one.
         steps = (0,) if error.retry_after else _SEND_BACK_OFF_SECS
         return now + _wait(steps, delivery.attempts, error)

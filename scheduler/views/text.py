@@ -128,7 +128,7 @@ class Receipts:
         author = people.find(job.author) or actor.person
         places = [
             "this chat"
-            if place == actor.origin
+            if place.chat and place == actor.reply_to
             else destinations.describe_destination(place, people, actor.person)
             for place in destinations.resolve(deliver, job.origin, author, people)
         ]
@@ -139,7 +139,7 @@ class Receipts:
         author = people.find(job.author) or actor.person
         deliver = spec.deliver or self._settings().default_deliver
         places = destinations.resolve(deliver, job.origin, author, people)
-        return destinations.stays_within(spec.session_id or job.origin or "", author, places)
+        return destinations.stays_within(spec.session_id or job.origin, author, places)
 
 
 def _ask_for_zone(actor: Actor) -> str:

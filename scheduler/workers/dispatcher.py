@@ -12,7 +12,8 @@ from wakeful.core.db.database import id_list
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import PermanentError, TransientError, UserError, WorkError
 from wakeful.core.loops import persist, repeat, stop
-from wakeful.scheduler.outbox.destinations import WEB, Chat, describe_destination
+from wakeful.scheduler.addresses import WEB, Chat, DestinationKind
+from wakeful.scheduler.outbox.destinations import describe_destination
 from wakeful.scheduler.outbox.results import title_now
 from wakeful.scheduler.outbox.service import Outbox, refusal_key, repeat_of
 from wakeful.scheduler.runs import retries
@@ -42,8 +43,9 @@ _HEADS = """
 
 
 class Dispatcher:
-    def __init__(self, context: Context, outbox: Outbox, senders: Mapping[str, Send]) -> None:
-        """`senders` has one for each kind of destination: "chat", "file", "webhook", "web"."""
+    def __init__(
+        self, context: Context, outbox: Outbox, senders: Mapping[DestinationKind, Send]
+    ) -> None:
         self._context = context
         self._db = context.db
         self._clock = context.clock
@@ -114,7 +116,7 @@ class Dispatcher:
             self._check_reader(delivery)
             if not delivery.parts_sent:
                 delivery.title = title_now(delivery, self._people, self._clock.now())
-            send = self._senders[delivery.destination.partition(":")[0]]
+            send = self._senders[delivery.destination.kind]
             await send(delivery, partial(self._save_progress, delivery))
         except (WorkError, UserError) as refusal:
             error = refusal
@@ -132,7 +134,7 @@ class Dispatcher:
 
     def _check_reader(self, delivery: Delivery) -> None:
         """A result may have been held since before its reader was removed."""
-        chat = Chat.parse(delivery.destination)
+        chat = delivery.destination.chat
         if delivery.run_id and chat and not chat.is_group and not self._people.find(chat.id):
             raise PermanentError("They are no longer allowed to use this bot.")
 
@@ -171,7 +173,7 @@ class Dispatcher:
 
     async def _report_refusal(self, delivery: Delivery, cause: str) -> None:
         """The owner hears once, and again only after something has got through."""
-        is_for_owner = delivery.lane in (WEB, str(Chat(self._people.owner.id)))
+        is_for_owner = delivery.lane in (WEB, Chat(self._people.owner.id).destination)
         if is_for_owner and delivery.run_id is None:
             return  # A notice about a refused notice would be refused too.
         before = [await self._last(delivery.lane, status) for status in ("sent", "failed")]

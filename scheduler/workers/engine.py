@@ -11,6 +11,7 @@ from wakeful.core.db.backend import StorageError
 from wakeful.core.db.signals import Topic
 from wakeful.core.loops import repeat, together
 from wakeful.core.tables import Marker
+from wakeful.scheduler.addresses import DestinationKind
 from wakeful.scheduler.runs.outcome import Execute, Listener
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Run
@@ -30,7 +31,7 @@ class Engine:
         self,
         scheduler: Scheduler,
         execute: Execute,
-        senders: Mapping[str, Send],
+        senders: Mapping[DestinationKind, Send],
         listeners: Sequence[Listener] = (),
         pruners: Sequence[Prune] = (),
     ) -> None:

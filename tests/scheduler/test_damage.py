@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.app import until
+from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.views.why import explain
 
 
@@ -74,8 +75,8 @@ async def test_a_run_with_a_damaged_order_fails_alone_and_is_announced(rig):
 async def test_damaged_times_of_runs_and_deliveries_stop_neither_runner_nor_courier(rig):
     for name in ("first", "second", "third"):
         await rig.scheduler.runs.start(await rig.add(name, every=60, say=name))
-    await rig.outbox.post("chat:1002", "stuck")
-    await rig.outbox.post("chat:1002", "odd")
+    await rig.outbox.post(Destination("chat:1002"), "stuck")
+    await rig.outbox.post(Destination("chat:1002"), "odd")
     await rig.write("UPDATE runs SET ready_at = 'x' WHERE job_name = 'first'")
     await rig.write("UPDATE runs SET scheduled_for = 'x' WHERE job_name = 'second'")
     await rig.write("UPDATE deliveries SET release_at = 'x' WHERE text = 'stuck'")

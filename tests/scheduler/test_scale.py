@@ -4,12 +4,13 @@ from datetime import timedelta
 
 from tests.support.homes import OWNER
 from wakeful.core.errors import PermanentError, TransientError
+from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.tables import Delivery, Event, Job, Run
 from wakeful.scheduler.views.agenda import agenda
 from wakeful.scheduler.views.why import explain
 
 ROWS = 10_000
-HERE = f"chat:{OWNER}"
+HERE = Destination(f"chat:{OWNER}")
 
 
 async def multiply(rig, row, **changes):
@@ -35,7 +36,7 @@ async def test_nothing_walks_through_idle_jobs_history_or_a_backlog(rig):
     await multiply(rig, await Delivery.filter(lane=HERE).first(), run_id="1000 + n")
     await multiply(rig, await Event.first(), event_id="n")
     rig.sends.plan("chat:-5", TransientError("429.", retry_after=80_000))
-    await rig.outbox.post("chat:-5", "backlog")
+    await rig.outbox.post(Destination("chat:-5"), "backlog")
     await rig.settle()
     await multiply(rig, await Delivery.get(text="backlog"), retry_at="NULL")
     reminder = await Run.filter(job_name="nagging").order_by("id").first()

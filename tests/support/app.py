@@ -14,6 +14,7 @@ from wakeful.core.home import Home
 from wakeful.core.loops import stop
 from wakeful.gateway.runtime import open_runtime
 from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.addresses import SessionId
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.tables import Delivery, Run
 
@@ -80,7 +81,9 @@ class App:
 
     def actor(self, user=OWNER, *, origin=None):
         """The CLI's way of acting or, with an origin, a chat's."""
-        return Actor(self.people.find(user), origin, from_chat=origin is not None)
+        return Actor(
+            self.people.find(user), origin and SessionId(origin), from_chat=origin is not None
+        )
 
     @property
     def owner(self):
@@ -132,7 +135,7 @@ class App:
     async def say(self, text, user=OWNER, session=None, **more):
         """Queue a chat turn without waiting for it."""
         return await self.agent.chats.say(
-            self.people.find(user), session or f"chat:{user}", text, **more
+            self.people.find(user), SessionId(session or f"chat:{user}"), text, **more
         )
 
     async def chat(self, text, user=OWNER, session=None, **more):

@@ -1,7 +1,6 @@
 """Chat: say something, stop a turn, press a button."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Response
@@ -9,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from wakeful.agent.tables import Entry, Role
 from wakeful.core.db.signals import Topic
+from wakeful.scheduler.addresses import SessionId
 from wakeful.scheduler.jobs.spec import MAX_TEXT_LENGTH
-from wakeful.scheduler.outbox.destinations import WEB
 from wakeful.scheduler.tables import Run
 from wakeful.web.api.entries import EntryView, page_of_entries
 from wakeful.web.api.paging import MAX_PAGE, PRINTABLE
@@ -60,7 +59,7 @@ async def chat(message: ChatMessage, web: Web, response: Response) -> ChatReply:
 
     202 means that the turn goes on: `wait_secs` has passed, or it waits for Allow or Deny.
     """
-    run = await web.agent.chats.say(web.owner.person, message.session_id, message.text)
+    run = await web.agent.chats.say(web.owner.person, SessionId(message.session_id), message.text)
     if message.wait_secs:
         await _wait_for_end_or_question(web, run, message.wait_secs)
         run = await Run.get(id=run.id)
@@ -78,14 +77,14 @@ async def chat(message: ChatMessage, web: Web, response: Response) -> ChatReply:
 @router.post("/chat/stop", status_code=204)
 async def stop_chat(where: InSession, web: Web) -> None:
     """Cancels the turn under way, those that wait, and the session's background tasks."""
-    await web.agent.chats.stop(web.owner.person, where.session_id)
+    await web.agent.chats.stop(web.owner.person, SessionId(where.session_id))
     await web.agent.tasks.stop_all(web.owner.person, where.session_id)
 
 
 @router.post("/presses")
 async def press_button(press: Press, web: Web) -> TextReply:
     """Does what a button under a notice does, and says what happened."""
-    return TextReply(text=await web.agent.presses.press(press.data, replace(web.owner, origin=WEB)))
+    return TextReply(text=await web.agent.presses.press(press.data, web.owner))
 
 
 async def _wait_for_end_or_question(web: Services, run: Run, seconds: float) -> None:

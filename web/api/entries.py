@@ -8,8 +8,8 @@ from tortoise.expressions import Subquery
 from tortoise.queryset import QuerySet
 
 from wakeful.agent.tables import Approval, Entry, Role
+from wakeful.scheduler.addresses import SessionId
 from wakeful.scheduler.outbox.buttons import Verb, button
-from wakeful.scheduler.outbox.destinations import Chat
 from wakeful.scheduler.tables import ACTIVE, Run
 from wakeful.web.api.paging import Page, cursor_after
 from wakeful.web.markdown import render
@@ -45,7 +45,7 @@ class EntryView(BaseModel):
 
 def is_private(web: Services, session_id: str) -> bool:
     """The owner sees everyone's jobs and results, but not their own chats with the bot."""
-    chat = Chat.parse(session_id)
+    chat = SessionId(session_id).chat
     return bool(chat and not chat.is_group and chat.id != web.owner.person.id)
 
 

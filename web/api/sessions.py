@@ -12,6 +12,7 @@ from tortoise.queryset import QuerySet
 from wakeful.agent.tables import Entry, Session
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError
+from wakeful.scheduler.addresses import SessionId, SessionKind
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import Run
 from wakeful.web.api.entries import EntryView, is_private, page_of_entries
@@ -26,7 +27,7 @@ _MARKED_AT_ONCE = 2000
 _EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _KEY = r"^([0-9]{1,17})\.([^\x00-\x1f]{1,200})$"
 
-SessionId = Annotated[str, Path(max_length=200, pattern=PRINTABLE)]
+SessionInPath = Annotated[str, Path(max_length=200, pattern=PRINTABLE)]
 
 
 class SessionView(BaseModel, from_attributes=True):
@@ -68,11 +69,13 @@ async def list_sessions(
 
 @router.get("/sessions/{session_id}")
 async def get_session(
-    session_id: SessionId, web: Web, cursor: Cursor = None, limit: Limit = 50
+    session_id: SessionInPath, web: Web, cursor: Cursor = None, limit: Limit = 50
 ) -> SessionPage:
     """The newest entries first."""
     session = await Session.get_or_none(id=session_id)
-    if is_private(web, session_id) or not (session or session_id.startswith("web:")):
+    if is_private(web, session_id) or not (
+        session or SessionId(session_id).kind == SessionKind.WEB
+    ):
         raise NotFoundError(f"Not found: there is no session “{session_id}”.")
     # The turns first: one that begins between the two reads then shows in its entries.
     turns = await Run.filter(lane=session_id).order_by("id")
@@ -88,7 +91,7 @@ async def get_session(
 
 
 @router.post("/sessions/{session_id}/read", status_code=204)
-async def mark_read(session_id: SessionId, web: Web) -> None:
+async def mark_read(session_id: SessionInPath, web: Web) -> None:
     await _mark(web, Session.filter(id=session_id, unread=True))
 
 

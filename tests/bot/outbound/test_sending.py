@@ -8,6 +8,7 @@ from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call, hang
 from tests.support.telegram import LOSE_ANSWER, Status
 from wakeful.bot.outbound.rate_limit import CHAT_BURST, GROUP_PER_MINUTE, RateLimiter
+from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.outbox.buttons import Button
 from wakeful.scheduler.tables import Delivery, Job
 
@@ -15,7 +16,7 @@ THREE_CHUNKS = "\n\n".join(letter * 4000 for letter in "abc")
 
 
 async def deliver(app, text, to=f"chat:{OWNER}", title=None, **more):
-    delivery = app.scheduler.outbox.draft(to, text, **more)
+    delivery = app.scheduler.outbox.draft(Destination(to), text, **more)
     delivery.title = title
     await app.scheduler.outbox.add([delivery])
     await app.advance(CHAT_BURST)

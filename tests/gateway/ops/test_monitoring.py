@@ -15,6 +15,7 @@ from tests.support.server import LoopbackServer
 from wakeful.core.db.backend import StorageError
 from wakeful.core.loops import stop
 from wakeful.gateway.ops.monitoring import Monitoring
+from wakeful.scheduler.addresses import Destination
 
 SECRET_PATH = "/ping/0f3c-secret-check"
 
@@ -75,7 +76,7 @@ async def test_what_fell_due_while_it_was_stopped_is_no_problem_at_the_start(app
 
 @pytest.mark.both_databases
 async def test_a_stuck_message_is_a_problem_but_a_stuck_webhook_is_not(app, monitoring):
-    await app.scheduler.outbox.post("webhook:https://example.com/hook", "waits")
+    await app.scheduler.outbox.post(Destination("webhook:https://example.com/hook"), "waits")
     app.clock.advance(hours=1)
     assert await monitoring.problems() == {}
 

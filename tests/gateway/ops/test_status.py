@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.homes import MEMBER, OWNER
 from wakeful.gateway.ops.status import MOST_LISTED, read_status
+from wakeful.scheduler.addresses import Destination
 
 pytestmark = pytest.mark.both_databases
 GROUP = "chat:-100500"
@@ -19,7 +20,7 @@ async def busy(app):
     ]:
         await app.add(f"{name} live", actor, cron="0 9 * * *", say="hi")
         await app.add(f"{name} paused", actor, cron="0 9 * * *", say="hi", enabled=False)
-        await app.scheduler.outbox.post(place, "waits")
+        await app.scheduler.outbox.post(Destination(place), "waits")
     return app
 
 

@@ -6,9 +6,10 @@ import pytest
 
 from tests.support.homes import MEMBER, OWNER
 from wakeful.core.errors import NotFoundError, PermanentError, TransientError
+from wakeful.scheduler.addresses import Destination
 
 pytestmark = pytest.mark.both_databases
-HERE = f"chat:{OWNER}"
+HERE = Destination(f"chat:{OWNER}")
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ class TestNag:
     async def test_done_ends_it_and_is_recorded(self, rig, run):
         await rig.advance(minutes=10)
         with pytest.raises(NotFoundError):
-            await rig.outbox.mark_done(run.id, f"chat:{MEMBER}")
+            await rig.outbox.mark_done(run.id, Destination(f"chat:{MEMBER}"))
         await rig.outbox.mark_done(run.id, HERE)
         assert (await rig.runs())[0].done_at == rig.clock.now()
         assert not await rig.outbox.snooze(run.id, HERE, timedelta(minutes=10))

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.homes import MEMBER, OWNER
 from wakeful.core.errors import NotFoundError, UserError
+from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.outbox.pending import cancel_pending, pending_results
 
 pytestmark = pytest.mark.both_databases
@@ -35,9 +36,9 @@ async def test_done_in_one_chat_leaves_snooze_to_another(rig):
     await rig.add(in_="1m", say="pills", nag="5m", deliver="all")
     await rig.advance(60)
     (run,), delay = await rig.runs(), timedelta(minutes=10)
-    await rig.outbox.mark_done(run.id, f"chat:{MEMBER}")
-    assert await rig.outbox.snooze(run.id, f"chat:{OWNER}", delay)
-    assert not await rig.outbox.snooze(run.id, f"chat:{MEMBER}", delay)
+    await rig.outbox.mark_done(run.id, Destination(f"chat:{MEMBER}"))
+    assert await rig.outbox.snooze(run.id, Destination(f"chat:{OWNER}"), delay)
+    assert not await rig.outbox.snooze(run.id, Destination(f"chat:{MEMBER}"), delay)
     await rig.advance(minutes=10)
     assert (len(rig.texts()), len(rig.texts(MEMBER))) == (2, 1)
 

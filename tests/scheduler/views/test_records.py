@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.homes import OWNER
 from wakeful.core.errors import PermanentError, TransientError, UserError
+from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.jobs.service import Change
 from wakeful.scheduler.jobs.transfer import export_jobs, import_jobs
 from wakeful.scheduler.tables import Delivery, Job, Run
@@ -13,7 +14,7 @@ from wakeful.scheduler.views.agenda import agenda
 from wakeful.scheduler.views.why import explain
 
 pytestmark = pytest.mark.both_databases
-HERE = f"chat:{OWNER}"
+HERE = Destination(f"chat:{OWNER}")
 
 
 async def test_a_receipt_says_what_was_stored_and_warns_of_either_day(rig):

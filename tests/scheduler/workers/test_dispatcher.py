@@ -8,10 +8,11 @@ from tests.support.app import until
 from tests.support.homes import MEMBER, OWNER
 from wakeful.core.errors import PermanentError, TransientError
 from wakeful.core.loops import stop
+from wakeful.scheduler.addresses import Chat, Destination
 from wakeful.scheduler.tables import Delivery
 
 pytestmark = pytest.mark.both_databases
-HERE, THERE = f"chat:{OWNER}", f"chat:{MEMBER}"
+HERE, THERE = Chat(OWNER).destination, Chat(MEMBER).destination
 DOWN, BLOCKED = TransientError("502."), PermanentError("The bot is blocked.")
 
 
@@ -51,7 +52,7 @@ async def test_accepted_parts_and_their_title_are_kept_over_a_restart(rig):
 async def test_a_rate_limit_holds_that_chat_and_its_topics_over_a_restart(rig):
     rig.sends.plan("chat:-5", TransientError("429.", retry_after=900))
     for place in ("chat:-5", "chat:-5:77", THERE):
-        await rig.outbox.post(place, place)
+        await rig.outbox.post(Destination(place), place)
     await rig.settle()
     await rig.restart()
     await rig.advance(899)
@@ -82,7 +83,7 @@ async def test_an_owner_who_blocks_the_bot_causes_no_endless_notices(rig):
 async def test_a_hung_send_holds_only_its_own_chat(rig):
     gate = rig.sends.hold(HERE)
     for place, text in ((HERE, "one"), (HERE, "two"), (THERE, "other")):
-        await rig.outbox.post(place, text)
+        await rig.outbox.post(Destination(place), text)
     await rig.serve()
     await until(lambda: rig.texts(MEMBER))
     assert rig.texts() == []
@@ -102,7 +103,7 @@ async def test_a_stop_lets_a_send_under_way_finish(rig):
 
 async def test_a_webhook_is_given_up_after_three_days(rig):
     rig.sends.plan("webhook:https://example.com/secret", *[DOWN] * 9)
-    await rig.outbox.post("webhook:https://example.com/secret", "hi")
+    await rig.outbox.post(Destination("webhook:https://example.com/secret"), "hi")
     for _ in range(5):
         await rig.advance(days=1)
     assert rig.tried.count("hi") == 4
