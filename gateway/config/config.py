@@ -8,6 +8,7 @@ from wakeful.agent.llm.settings import key_variables
 from wakeful.core.db.copies import split_password
 from wakeful.core.files import write_text
 from wakeful.core.home import Home
+from wakeful.core.http.proxies import proxy_secrets
 from wakeful.core.secrets import Secrets
 from wakeful.core.users import PeopleSettings
 from wakeful.gateway.config.settings import Settings, env_lines, read_env, read_settings, text_of
@@ -70,5 +71,6 @@ class Config:
         names |= {server.token_env for server in servers if server.token_env}
         for values in (env, from_file):  # One that the environment overrides may still be valid.
             yield from (values[name].strip() for name in names if name in values)
+            yield from proxy_secrets(values)
         yield split_password(settings.database.url)[1]
         yield settings.monitoring.ping_url or ""
