@@ -18,11 +18,25 @@ _TOO_LONG = re.compile(
 _NO_CREDIT = re.compile(
     r"insufficient_quota|billing_error|credit balance|spend_limit_reached|API usage limits", re.I
 )
+_NO_TOOLS = re.compile(
+    r"not support (tools|tool use|tool call|function call)|endpoints found that support tool"
+    r"|(tools?|function)[ _]?(use|calling|calls)?\W? (is|are) not (supported|enabled)"
+    r"|requires --(jinja|enable-auto-tool-choice)",
+    re.I,
+)
 _WRONG_KEY = re.compile(r"API key not valid|pass a valid API key|API key expired", re.I)
 
 
 class ContextTooLongError(PermanentError):
     """The request is more than the model can read. A shorter history would succeed."""
+
+
+class ToolsRefusedError(PermanentError):
+    """The model or its server takes no tools."""
+
+
+class ToolNotCalledError(PermanentError):
+    """The model answered in words where only a tool call would do."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +60,10 @@ class Failure:
             return ContextTooLongError(
                 f"The request is too long for this {provider} model{said}. "
                 "Start again with /new, or lower [model].context_tokens."
+            )
+        if _NO_TOOLS.search(whole):
+            return ToolsRefusedError(
+                f"This {provider} model refuses tools{said}. Choose a model that takes them."
             )
         if self.status is None:
             return TransientError(f"{provider} failed in the middle of its answer{said}.")

@@ -1,7 +1,7 @@
 """What passes between the agent and a model, in a form that is no provider's own."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -34,6 +34,8 @@ class Message(StrictModel):
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
     is_error: bool = False
+    provider_data: dict[str, Any] | None = None
+    """What the model wants to see again with its answer, such as signed thinking. Opaque JSON."""
 
 
 @dataclass(frozen=True)
@@ -61,3 +63,9 @@ class Reply:
     usage: Usage
     cut_short: bool = False
     """The model ran into its output limit."""
+
+
+OnText = Callable[[str], None]
+"""Gets the whole text so far, as it grows."""
+OnUsage = Callable[[Usage], None]
+"""Gets what an attempt consumed that gave no reply. It is called during cancellation too."""

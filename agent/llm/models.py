@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import datetime, timedelta
 
 import structlog
 
-from wakeful.agent.llm.messages import Message, Reply, Request
-from wakeful.agent.llm.provider import OnText, Provider
+from wakeful.agent.llm.local import context_in_force
+from wakeful.agent.llm.messages import OnText, OnUsage, Reply, Request
+from wakeful.agent.llm.provider import Provider
 from wakeful.agent.llm.settings import (
     DEFAULT_MODELS,
+    PREDEFINED,
     ModelSettings,
     ProviderSettings,
     check_model_name,
@@ -18,10 +21,12 @@ from wakeful.agent.llm.settings import (
     split_model_name,
 )
 from wakeful.agent.llm.tidy import tidy
+from wakeful.agent.llm.verification import prove_tool_use
 from wakeful.core.clock import Clock
 from wakeful.core.errors import PermanentError, TransientError, UserError
 
 VERIFY_SECS = 60
+CONTEXT_KEPT = timedelta(minutes=5)
 NO_MODEL = "No model is set up. Run `wakeful init`, or put a key such as ANTHROPIC_API_KEY in .env."
 NO_TRANSCRIPTION = (
     "Voice notes need a model. Set [model].transcription in agent.toml, "
@@ -51,6 +56,7 @@ class Models:
         # A provider whose settings changed stays here, because calls may still be using it.
         self._opened: dict[tuple[str, ProviderSettings, str | None], Provider] = {}
         self._opening = asyncio.Lock()
+        self._contexts: dict[tuple[str, str], tuple[int | None, datetime]] = {}
 
     @property
     def default_name(self) -> str | None:
@@ -69,11 +75,18 @@ class Models:
         check_model_name(name, self._providers())
 
     async def complete(
-        self, request: Request, *, model: str | None = None, on_text: OnText | None = None
+        self,
+        request: Request,
+        *,
+        model: str | None = None,
+        on_text: OnText | None = None,
+        on_usage: OnUsage | None = None,
     ) -> Reply:
         """Ask the model once and, if it is down, each fallback once.
 
         `on_text` gets the whole text so far, so it starts over when a fallback takes over.
+        `on_usage` gets an estimate for each attempt that fails or is cancelled after the model
+        began to work. The reply's own usage is not passed to it.
         """
         first = self._name_or_default(model)
         request = tidy(request)
@@ -81,7 +94,7 @@ class Models:
         for name in dict.fromkeys((first, *self._settings().fallbacks)):
             try:
                 provider, own_name = await self._open(name)
-                return await provider.complete(own_name, request, on_text)
+                return await provider.complete(own_name, request, on_text, on_usage)
             except TransientError as error:
                 log.info("model unavailable", model=name, error=str(error))
                 outages.append(error)
@@ -94,16 +107,44 @@ class Models:
         raise TransientError(str(outages[0]), soonest or None)
 
     async def verify(self, model: str | None = None) -> str:
-        """Make a small real call, with no fallback, and return the name of the model."""
+        """Prove the model with a tool call and its result, with no fallback. Returns its name.
+
+        Raises `TransientError` if it cannot be reached, `ToolsRefusedError`, `ToolNotCalledError`,
+        or another `PermanentError` for a wrong key or name.
+        """
         name = self._name_or_default(model)
         provider, own_name = await self._open(name)
-        request = Request("", [Message(role="user", text="Answer with the one word: ok")])
-        try:
-            async with self._clock.timeout(VERIFY_SECS):
-                await provider.complete(own_name, request, None)
-        except TimeoutError:
-            raise TransientError(f"{name} did not answer within {VERIFY_SECS} s.") from None
+
+        async def ask(request: Request) -> Reply:
+            try:
+                async with self._clock.timeout(VERIFY_SECS):
+                    return await provider.complete(own_name, tidy(request), None)
+            except TimeoutError:
+                raise TransientError(f"{name} did not answer within {VERIFY_SECS} s.") from None
+
+        await prove_tool_use(name, ask)
         return name
+
+    async def context_tokens(self, model: str | None = None) -> int | None:
+        """The context that a self-hosted server gives the model. None if that is not known."""
+        try:
+            name, own_name = split_model_name(self._name_or_default(model))
+            settings = find_provider(name, self._providers())
+        except (PermanentError, UserError):
+            return None
+        url, key = settings.base_url or "", self._key(settings)
+        if settings.api == "anthropic" or (
+            settings.api_key_env and settings == PREDEFINED.get(name)
+        ):
+            return None
+        now = self._clock.now()
+        tokens, until = self._contexts.get((url, own_name), (None, now))
+        if until <= now:
+            with suppress(TransientError):
+                headers = {"Authorization": f"Bearer {key}"} if key else {}
+                tokens = await context_in_force(url, own_name, headers)
+                self._contexts[url, own_name] = tokens, now + CONTEXT_KEPT
+        return tokens
 
     async def transcribe(self, audio: bytes, filename: str) -> str:
         name = self._settings().transcription

@@ -1,14 +1,13 @@
 """One attempt at one provider's model, and what that provider has told us about the next."""
 
 import json
-from collections.abc import Callable
 from contextlib import aclosing
 from datetime import datetime, timedelta
 from math import ceil
 
 from wakeful.agent.llm.anthropic_exchange import AnthropicExchange
 from wakeful.agent.llm.exchange import Exchange, Tokens
-from wakeful.agent.llm.messages import Reply, Request
+from wakeful.agent.llm.messages import OnText, OnUsage, Reply, Request
 from wakeful.agent.llm.openai_exchange import OpenAIExchange
 from wakeful.agent.llm.prices import load_prices, usage_of
 from wakeful.agent.llm.settings import ProviderSettings
@@ -20,8 +19,6 @@ MAX_STREAM_EVENTS = 300_000
 _BYTES_PER_TOKEN = 4
 # OpenAI's newer models take tools through chat completions only when told not to reason.
 _ASKS_FOR_NO_REASONING = "reasoning_effort to 'none'"
-
-OnText = Callable[[str], None]
 
 
 class Provider:
@@ -41,11 +38,13 @@ class Provider:
         self._without_reasoning: set[str] = set()
         load_prices(name)
 
-    async def complete(self, model: str, request: Request, on_text: OnText | None) -> Reply:
+    async def complete(
+        self, model: str, request: Request, on_text: OnText | None, on_usage: OnUsage | None = None
+    ) -> Reply:
         self._refuse_if_early(model)
         without_reasoning = model in self._without_reasoning
         try:
-            return await self._ask(self._exchange(self._name, model, request), on_text)
+            return await self._ask(self._exchange(self._name, model, request), on_text, on_usage)
         except TransientError as error:
             if error.retry_after:
                 self._not_before[model] = self._clock.now() + timedelta(seconds=error.retry_after)
@@ -54,7 +53,7 @@ class Provider:
             if without_reasoning or _ASKS_FOR_NO_REASONING not in str(error):
                 raise
         self._without_reasoning.add(model)
-        return await self.complete(model, request, on_text)
+        return await self.complete(model, request, on_text, on_usage)
 
     async def transcribe(self, model: str, audio: bytes, filename: str) -> str:
         # Telegram calls its voice notes .oga, and some servers know that format only as .ogg.
@@ -75,14 +74,25 @@ class Provider:
         if wait > 0:
             raise TransientError(f"{self._name} asked for a pause; {ceil(wait)} s are left.", wait)
 
-    async def _ask(self, exchange: Exchange, on_text: OnText | None) -> Reply:
+    async def _ask(
+        self, exchange: Exchange, on_text: OnText | None, on_usage: OnUsage | None
+    ) -> Reply:
         body = exchange.body()
         if exchange.model in self._without_reasoning:
             body["reasoning_effort"] = "none"
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(
             errors="replace"
         )
-        await self._read_stream(exchange, content, on_text)
+        try:
+            await self._read_stream(exchange, content, on_text)
+        except BaseException as error:
+            began = exchange.text or exchange.calls or exchange.tokens.input
+            if on_usage and (began or not isinstance(error, Exception)):
+                spent = Tokens(
+                    len(content) // _BYTES_PER_TOKEN, len(exchange.text) // _BYTES_PER_TOKEN
+                )
+                on_usage(usage_of(self._name, exchange.model, spent, self._clock.now()))
+            raise
         message = exchange.message()
         tokens = exchange.tokens
         if not tokens.input:  # The server does not count, and the daily budget needs a figure.

@@ -118,7 +118,7 @@ class FakeModel(LoopbackServer):
         super().__init__()
         self.key = key
         self.context_limit = context_limit
-        self.respond = lambda request: "ok"
+        self.respond = _obliging
         self.requests = []
         """Those that passed the checks, each a `SeenRequest`."""
         self.rejections = []
@@ -224,6 +224,13 @@ class FakeModel(LoopbackServer):
         )
         self.notify()
         return web.json_response({"text": self.heard})
+
+
+def _obliging(request):
+    """Passes the check of `doctor` and `init`, and says "ok" to all else."""
+    if request.tools == ["get_weather"] and not request.after_tool:
+        return call("get_weather", city="Paris")
+    return "ok"
 
 
 def _answer(step):

@@ -132,7 +132,7 @@ async def test_verify_asks_the_model_alone_and_gives_up_in_time(models, fake, se
     assert await models.verify() == "fake/main"
     fake.script(hang())
     check = asyncio.create_task(models.verify())
-    await fake.wait_for_requests(2)
+    await fake.wait_for_requests(3)
     clock.advance(60)
     with pytest.raises(TransientError, match="within 60 s"):
         await check
