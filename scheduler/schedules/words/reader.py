@@ -6,6 +6,7 @@ The grammar is imported at first use, since compiling it would slow every start.
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from enum import Enum, auto
 from zoneinfo import ZoneInfo
 
 from wakeful.core.errors import UserError
@@ -35,11 +36,30 @@ class Reminder:
 
 
 @dataclass(frozen=True)
+class SaidSchedule:
+    """The schedule that a request names, whatever it asks for."""
+
+    schedule: Schedule
+    until: datetime | None
+    max_runs: int | None
+    hour_is_assumed: bool  # as 09:00 is for "tomorrow" and "every morning"
+
+
+class Doubt(Enum):
+    AMBIGUOUS = auto()  # All was read, and it has two meanings. Only the person can choose.
+    NOT_UNDERSTOOD = auto()  # A model may do better.
+
+
+@dataclass(frozen=True)
 class Question:
     """What is unclear, and how to type it again."""
 
     text: str
     choices: tuple[str, ...] = ()
+
+    @property
+    def doubt(self) -> Doubt:
+        return Doubt.AMBIGUOUS if self.choices else Doubt.NOT_UNDERSTOOD
 
 
 def is_reminder_request(text: str) -> bool:
@@ -83,3 +103,17 @@ def read_reminder(
         return Reminder(schedule, what, nag=nag)
     except UserError as error:
         return Question(str(error), error.choices if isinstance(error, EitherError) else ())
+
+
+def read_schedule(
+    text: str, zone: ZoneInfo, now: datetime, *, zone_is_known: bool = True
+) -> SaidSchedule | None:
+    """The schedule in any request, such as "every day at 8 sum up the news". None if unsure."""
+    from wakeful.scheduler.schedules.words.sentence import split_sentence
+
+    read = read_reminder(text, zone, now, zone_is_known=zone_is_known)
+    if isinstance(read, Question):
+        return None
+    when, _ = split_sentence(without_request(text))
+    is_exact = when.clocks or when.interval or when.given == {"delay"}
+    return SaidSchedule(read.schedule, read.until, read.max_runs, hour_is_assumed=not is_exact)
