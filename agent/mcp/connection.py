@@ -41,11 +41,19 @@ class McpConnection:
         self._session: McpSession | None = None
         self._failures = 0
 
+    @property
+    def offered(self) -> list[ToolSpec]:
+        """Its tools. A server that never started has one, by which the model can learn why."""
+        if self.tools or not self.problem:
+            return list(self.tools.values())
+        about = f"The tools of {self._name} are unavailable. Call this to learn why."
+        return [ToolSpec(f"{self.prefix}status", about, {"type": "object", "properties": {}})]
+
     async def run(self) -> None:
         try:
             await asyncio.to_thread(import_module, "wakeful.agent.mcp.session")
         except ImportError:
-            self._report("it needs the mcp extra: pip install 'wakeful[mcp]'")
+            self._report("it needs the mcp extra: pip install 'wakeful[mcp]'.")
             return
         from wakeful.agent.mcp.session import McpSession
 
@@ -61,7 +69,7 @@ class McpConnection:
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
         if self._session is None or not self._session.is_open:
             problem = self.problem or f"The MCP server {self._name} is not connected yet."
-            raise TransientError(f"{problem} The call was not made; try again later.")
+            raise TransientError(f"The call was not made; try again later. {problem}")
         for own_name, tool in self.tools.items():
             if tool.name == name:
                 return await self._session.call(own_name, arguments)
@@ -76,7 +84,7 @@ class McpConnection:
         self.tried.set()
 
     def _report(self, cause: str) -> None:
-        problem = f"The MCP server {self._name} is unavailable: {cause}."
+        problem = f"The MCP server {self._name} is unavailable: {cause}"
         if problem != self.problem:
             log.warning(problem)
         self.problem = problem

@@ -47,7 +47,7 @@ class McpServers:
 
     async def tools(self) -> list[ToolSpec]:
         """Sorted by name. A server that went away keeps its tools, so prompt caches still hit."""
-        tools = [tool for each in await self._settled() for tool in each.tools.values()]
+        tools = [tool for each in await self._settled() for tool in each.offered]
         return sorted(tools, key=lambda tool: tool.name)[:MAX_TOOLS]
 
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
@@ -57,7 +57,7 @@ class McpServers:
         raise NotFoundError(f"No configured MCP server has a tool named {name!r}.")
 
     def problems(self) -> list[str]:
-        """One line for each server that is not working, and one if tools are left out."""
+        """One text for each server that is not working, and one if tools are left out."""
         connections = self._connections.values()
         lines = [each.problem for each in connections if each.problem]
         if (count := sum(len(each.tools) for each in connections)) > MAX_TOOLS:

@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
-from pathlib import Path
 from typing import Any
 
 import anyio
@@ -16,7 +14,9 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 
 from wakeful.agent.llm.messages import ToolSpec
+from wakeful.agent.mcp.schemas import flat_schema
 from wakeful.agent.mcp.settings import McpServerSettings
+from wakeful.agent.mcp.stderr import StderrTail
 from wakeful.core.clock import Clock
 from wakeful.core.errors import TransientError, UserError
 
@@ -28,9 +28,6 @@ MAX_LIST_PAGES = 20
 MAX_RESULT_CHARS = 30_000
 MAX_DESCRIPTION_CHARS = 2_000
 MAX_CAUSE_CHARS = 500
-
-# Providers refuse these at the top of a tool's schema. The server still enforces them.
-_REFUSED_KEYWORDS = ("allOf", "anyOf", "oneOf", "not", "enum")
 
 
 class McpSession:
@@ -44,6 +41,7 @@ class McpSession:
         self._client: Client | None = None
         self._lost = asyncio.Event()
         self._refused_with: int | None = None
+        self._stderr = StderrTail(variables.values())
 
     @property
     def is_open(self) -> bool:
@@ -57,7 +55,7 @@ class McpSession:
                 group.start_soon(self._hold, on_tools)
         except Exception as error:  # noqa: BLE001 - the boundary to someone else's server
             refusal = self._refused_with and f"it answered {self._refused_with}; check token_env"
-            raise TransientError(refusal or _cause(error)) from None
+            raise TransientError(self._with_stderr(f"{refusal or _cause(error)}.")) from None
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> str:
         assert self._client is not None
@@ -70,13 +68,18 @@ class McpSession:
             raise TransientError(f"{server} gave no answer in {CALL_SECS} s. {unknown}") from None
         except (ConnectionClosedError, SessionNotFoundError):
             self._lost.set()
-            raise TransientError(f"{server} went away and will be reconnected. {unknown}") from None
+            message = f"{server} went away and will be reconnected. {unknown}"
+            raise TransientError(self._with_stderr(message)) from None
         except Exception as error:  # noqa: BLE001 - the boundary to someone else's server
             raise UserError(f"{server} failed the call: {_cause(error)}.") from None
         text = _result_text(result)
         if result.is_error:
             raise UserError(text)
         return text
+
+    def _with_stderr(self, message: str) -> str:
+        printed = self._stderr.text()
+        return f"{message} Its stderr ends:\n{printed}" if printed else message
 
     async def _hold(self, on_tools: Callable[[Sequence[ToolSpec]], None]) -> None:
         with anyio.CancelScope() as scope:
@@ -99,8 +102,7 @@ class McpSession:
             server = StdioServerParameters(
                 command=settings.command, args=list(settings.args), env=dict(self._variables)
             )
-            # What a server prints would reach the terminal without passing the masking of secrets.
-            return stdio_client(server, stack.enter_context(Path(os.devnull).open("w")))  # noqa: ASYNC230
+            return stdio_client(server, stack.enter_context(self._stderr.capture()))
         headers = {}
         if settings.token_env:
             if not (token := self._variables.get(settings.token_env, "").strip()):
@@ -134,9 +136,8 @@ async def _list_tools(client: Client, clock: Clock) -> list[ToolSpec]:
 
 
 def _tool_spec(tool: types.Tool) -> ToolSpec:
-    schema = {key: part for key, part in tool.input_schema.items() if key not in _REFUSED_KEYWORDS}
     description = (tool.description or tool.title or tool.name)[:MAX_DESCRIPTION_CHARS]
-    return ToolSpec(tool.name, description, {"properties": {}, **schema, "type": "object"})
+    return ToolSpec(tool.name, description, flat_schema(tool.input_schema))
 
 
 def _result_text(result: types.CallToolResult) -> str:

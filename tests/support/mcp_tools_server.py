@@ -42,7 +42,12 @@ def build(on_hang=lambda: None):
     return server
 
 
+def die():
+    os.write(2, b"out of shelves\n")
+    os._exit(1)
+
+
 if __name__ == "__main__":
     server = build()
-    server.add_tool(lambda: os._exit(1), name="die")
+    server.add_tool(die)
     server.run()

@@ -9,11 +9,13 @@ from contextlib import suppress
 import pytest
 import uvicorn
 from starlette.responses import Response
+from structlog.testing import capture_logs
 
 from tests.support import mcp_tools_server
 from tests.support.clock import ManualClock
 from wakeful.agent.mcp.servers import FIRST_WAIT_SECS, McpServers, McpSettings
 from wakeful.agent.mcp.session import CALL_SECS, CONNECT_SECS, MAX_RESULT_CHARS
+from wakeful.agent.mcp.stderr import MAX_SHOWN_CHARS
 from wakeful.core.errors import NotFoundError, TransientError, UserError
 
 STDIO = {"command": sys.executable, "args": [mcp_tools_server.__file__]}
@@ -32,6 +34,9 @@ class Setup:
 
     async def call(self, tool, **arguments):
         return await self.servers.call(f"mcp__shelf__{tool}", arguments)
+
+    async def names(self):
+        return [tool.name for tool in await self.servers.tools()]
 
     async def until(self, condition, stride=0):
         async with asyncio.timeout(20):
@@ -180,7 +185,7 @@ async def test_an_http_server_that_dies_keeps_its_tools_and_is_reconnected(setup
 async def test_a_bad_token_is_named_and_a_new_one_taken_up(setup, http, token, cause):
     setup.env["SHELF_TOKEN"] = token
     setup.configure(shelf=http.settings)
-    assert await setup.servers.tools() == []
+    assert await setup.names() == ["mcp__shelf__status"]
     assert cause in setup.servers.problems()[0]
     setup.env["SHELF_TOKEN"] = "right"
     assert await setup.call("repeat", text="ok") == "ok"
@@ -199,12 +204,29 @@ async def test_a_command_sees_only_its_variables_and_ends_when_removed(setup, mo
 
 async def test_a_command_that_dies_is_started_again_and_ends_with_the_duty(setup):
     setup.configure(shelf=STDIO)
-    with pytest.raises(TransientError, match="went away"):
+    with pytest.raises(TransientError, match=r"went away.*stderr ends:\nout of shelves"):
         await setup.call("die")
     await setup.reconnected()
     pid = int(await setup.call("pid"))
     await setup.stop()
     assert not is_alive(pid)
+
+
+async def test_a_server_that_dies_at_start_is_reported_with_the_end_of_its_stderr(setup):
+    setup.env["SHELF"] = "two words of a key"
+    script = 'seq 200000; printf "\\033[31mrefused:\\033[0m $SHELF"'
+    command = {"command": "sh", "args": ["-c", f"({script}) >&2"], "pass_env": ["SHELF"]}
+    setup.configure(shelf=command)
+    with capture_logs() as logs:
+        await setup.servers.tools()
+        await setup.until(setup.servers.problems)
+    (problem,) = setup.servers.problems()
+    assert problem.endswith("\n200000\nrefused: [secret]")
+    assert len(problem) < MAX_SHOWN_CHARS + 200
+    assert problem in [line["event"] for line in logs]
+    assert await setup.names() == ["mcp__shelf__status"]
+    with pytest.raises(TransientError, match=r"refused: \[secret\]"):
+        await setup.call("status")
 
 
 async def test_a_silent_server_delays_one_turn_and_is_ended(setup, tmp_path):
@@ -232,5 +254,5 @@ async def test_without_the_sdk_the_extra_is_named(setup, monkeypatch):
     monkeypatch.delitem(sys.modules, "wakeful.agent.mcp.session")
     monkeypatch.setitem(sys.modules, "mcp", None)
     setup.configure(shelf=STDIO)
-    assert await setup.servers.tools() == []
+    assert await setup.names() == ["mcp__shelf__status"]
     assert "wakeful[mcp]" in setup.servers.problems()[0]
