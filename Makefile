@@ -29,7 +29,7 @@ format: .venv/.dev
 	$(BIN)/ruff format .
 
 migration: .venv/.dev
-	$(BIN)/python -m tests.support.write_migration
+	$(BIN)/python -m tests.support.write_migration $(NAME)
 	$(BIN)/ruff check --fix --quiet gateway/migrations
 	$(BIN)/ruff format --quiet gateway/migrations
 

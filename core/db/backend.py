@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from tortoise import BaseDBAsyncClient
 
+from wakeful.core.db.query import Dialect
 from wakeful.core.errors import TransientError
 
 
@@ -48,6 +49,7 @@ class Cluster(Protocol):
 class Backend(Protocol):
     name: str
     cluster: Cluster
+    dialect: Dialect
 
     connection: dict[str, Any]
     """Tortoise's settings for it."""

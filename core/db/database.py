@@ -14,12 +14,14 @@ from tortoise.exceptions import IntegrityError
 
 from wakeful.core.db.backend import Backend, StorageError
 from wakeful.core.db.fields import UNREADABLE, as_instant
+from wakeful.core.db.query import Query, to_parameter
 from wakeful.core.db.signals import Signals, Topic
 from wakeful.core.db.writer import Lease, Writer
 
 _Result = TypeVar("_Result")
 _Row = TypeVar("_Row", bound=Model)
 _AS_IS = (type(None), int, float)
+_TAKE_TURN = Query("SELECT pg_advisory_xact_lock(hashtext({name}))")
 
 
 class Database:
@@ -73,34 +75,53 @@ class Database:
     async def take_turn(self, name: str) -> None:
         """Wait until no other transaction has taken this turn, for work with no row to lock."""
         if not self.backend.single_writer:
-            await self.query("SELECT pg_advisory_xact_lock(hashtext($1))", name)
+            await self.query(_TAKE_TURN, name=name)
 
     def is_outage(self, error: BaseException) -> bool:
         """Whether the database is at fault, rather than the query or some file."""
         elsewhere = isinstance(error, IntegrityError) or getattr(error, "filename", None)
         return isinstance(error, self.backend.outages) and not elsewhere
 
-    async def query(self, sql: str, *values: object) -> Sequence[Mapping[str, Any]]:
-        """Run a statement written for PostgreSQL, with `$1` placeholders."""
-        return await self._client.execute_query_dict(self.backend.translate(sql), list(values))
+    async def query(
+        self, query: Query | str, /, *numbered: object, **values: object
+    ) -> Sequence[Mapping[str, Any]]:
+        if isinstance(query, str):
+            parameters = [to_parameter(value) for value in numbered]
+            return await self._client.execute_query_dict(self.backend.translate(query), parameters)
+        dialect = self.backend.dialect
+        return await self._client.execute_query_dict(
+            query.sql(dialect), query.parameters(dialect, values)
+        )
 
-    async def rows(self, table: type[_Row], sql: str, *values: object) -> list[_Row]:
-        return [table._init_from_db(**row) for row in await self.query(sql, *values)]
+    async def rows(
+        self, table: type[_Row], query: Query | str, /, *numbered: object, **values: object
+    ) -> list[_Row]:
+        return [table._init_from_db(**row) for row in await self.query(query, *numbered, **values)]
 
-    async def instant(self, sql: str, *values: object) -> datetime | None:
+    async def instant(
+        self, query: Query | str, /, *numbered: object, **values: object
+    ) -> datetime | None:
         """The one moment, or NULL, that a statement selects. A damaged one counts as NULL."""
-        (row,) = await self.query(sql, *values)
+        (row,) = await self.query(query, *numbered, **values)
         moment = as_instant(*row.values())
         return None if moment == UNREADABLE else moment
 
-    async def for_each(self, sql: str, values: Iterable[Sequence[object]]) -> None:
-        if batch := [list(row) for row in values]:
-            await self._client.execute_many(self.backend.translate(sql), batch)
+    async def for_each(self, query: Query | str, batch: Iterable[Any]) -> None:
+        """Run the statement once for each mapping of values."""
+        if isinstance(query, str):
+            sql = self.backend.translate(query)
+            parameters = [[to_parameter(value) for value in values] for values in batch]
+        else:
+            sql = query.sql(self.backend.dialect)
+            parameters = [query.parameters(self.backend.dialect, values) for values in batch]
+        if parameters:
+            await self._client.execute_many(sql, parameters)
 
     async def insert_new(self, row: Model) -> bool:
         """Insert the row and set its id, unless one of its unique values is taken."""
-        sql, columns = _insert_statement(type(row))
-        inserted = await self.query(f"{sql} RETURNING {row._meta.pk_attr}", *_stored(row, columns))
+        columns = _given_columns(type(row))
+        query = _insert(type(row), returning_key=True)
+        inserted = await self.query(query, **_stored(row, columns))
         if inserted:
             (row.pk,) = inserted[0].values()
             row._saved_in_db = True
@@ -109,18 +130,16 @@ class Database:
     async def insert(self, rows: Sequence[Model]) -> None:
         """Insert many rows of one table, passing over those with a unique value that is taken."""
         if rows:
-            sql, columns = _insert_statement(type(rows[0]))
-            await self.for_each(sql, (_stored(row, columns) for row in rows))
+            table = type(rows[0])
+            columns = _given_columns(table)
+            await self.for_each(_insert(table), (_stored(row, columns) for row in rows))
 
     async def save(self, rows: Sequence[Model], *columns: str) -> None:
         """Write these columns of many rows of one table, far faster than `bulk_update`."""
         if rows:
-            meta = rows[0]._meta
-            changes = ", ".join(f'"{name}" = ${n}' for n, name in enumerate(columns, start=2))
-            await self.for_each(
-                f"UPDATE {meta.db_table} SET {changes} WHERE {meta.pk_attr} = $1",
-                (_stored(row, (meta.pk_attr, *columns)) for row in rows),
-            )
+            table = type(rows[0])
+            with_key = (table._meta.pk_attr, *columns)
+            await self.for_each(_update(table, columns), (_stored(row, with_key) for row in rows))
 
     async def close(self) -> None:
         await self._writer.finish()
@@ -168,12 +187,24 @@ class Database:
 
 
 @cache
-def _insert_statement(table: type[Model]) -> tuple[str, list[str]]:
-    columns = [name for name, field in table._meta.fields_map.items() if not field.generated]
+def _given_columns(table: type[Model]) -> list[str]:
+    return [name for name, field in table._meta.fields_map.items() if not field.generated]
+
+
+@cache
+def _insert(table: type[Model], *, returning_key: bool = False) -> Query:
+    columns = _given_columns(table)
     names = ", ".join(f'"{name}"' for name in columns)
-    marks = ", ".join(f"${n}" for n in range(1, len(columns) + 1))
+    marks = ", ".join(f"{{{name}}}" for name in columns)
     sql = f"INSERT INTO {table._meta.db_table} ({names}) VALUES ({marks}) ON CONFLICT DO NOTHING"
-    return sql, columns
+    return Query(f"{sql} RETURNING {table._meta.pk_attr}" if returning_key else sql)
+
+
+@cache
+def _update(table: type[Model], columns: tuple[str, ...]) -> Query:
+    changes = ", ".join(f'"{name}" = {{{name}}}' for name in columns)
+    key = table._meta.pk_attr
+    return Query(f"UPDATE {table._meta.db_table} SET {changes} WHERE {key} = {{{key}}}")
 
 
 def id_list(ids: Iterable[int]) -> str:
@@ -181,11 +212,10 @@ def id_list(ids: Iterable[int]) -> str:
     return ", ".join(f"{id_:d}" for id_ in ids) or "0"
 
 
-def _stored(row: Model, columns: Sequence[str]) -> list[object]:
+def _stored(row: Model, columns: Sequence[str]) -> dict[str, object]:
     fields = row._meta.fields_map
-    return [
-        value
-        if isinstance(value := getattr(row, name), _AS_IS)
-        else fields[name].to_db_value(value, row)
-        for name in columns
-    ]
+    stored = {}
+    for name in columns:
+        value = getattr(row, name)
+        stored[name] = value if isinstance(value, _AS_IS) else fields[name].to_db_value(value, row)
+    return stored

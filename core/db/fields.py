@@ -24,6 +24,11 @@ def as_instant(stored: Any) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def storable_text(text: str) -> str:
+    """The text with NUL and lone surrogates replaced, since a database would refuse them."""
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
 class Instant(fields.Field[_Value]):
     """A moment, always in UTC, because SQLite compares moments as text."""
 
@@ -41,10 +46,10 @@ class Instant(fields.Field[_Value]):
 
 
 class Text(fields.Field[_Value]):
-    """Any text. NUL and lone surrogates, which a database would refuse, are replaced."""
+    """Any text, of any length."""
 
     field_type = str
     SQL_TYPE = "TEXT"
 
     def to_db_value(self, value: str | None, instance: object) -> str | None:
-        return value and value.encode(errors="replace").decode().replace("\0", "\ufffd")
+        return value and storable_text(value)

@@ -13,6 +13,7 @@ from wakeful.core.db import postgres_sessions as sessions
 from wakeful.core.db.advisory_locks import MIGRATION_LOCK, AdvisoryLocks
 from wakeful.core.db.backend import Cluster
 from wakeful.core.db.postgres_sessions import OUTAGES, Session
+from wakeful.core.db.query import POSTGRES
 from wakeful.core.db.signals import Signals
 from wakeful.core.errors import UserError
 
@@ -37,6 +38,7 @@ client_class = _UrlClient
 
 class Postgres:
     name = "postgres"
+    dialect = POSTGRES
     outages: tuple[type[Exception], ...] = (*OUTAGES, DBConnectionError, TransactionManagementError)
     single_writer = False
 

@@ -18,6 +18,7 @@ from tortoise.exceptions import OperationalError
 
 from wakeful.core.db.backend import Cluster
 from wakeful.core.db.home_lock import HomeLock
+from wakeful.core.db.query import SQLITE
 from wakeful.core.db.signals import Signals
 from wakeful.core.errors import UserError
 
@@ -83,6 +84,7 @@ client_class = _Client
 
 class Sqlite:
     name = "sqlite"
+    dialect = SQLITE
     outages: tuple[type[Exception], ...] = (sqlite3.DatabaseError, OperationalError)
     single_writer = True
 

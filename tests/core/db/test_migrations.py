@@ -1,11 +1,14 @@
 import asyncio
 import importlib
+import inspect
 import multiprocessing
+import shutil
 import signal
 import sqlite3
 import sys
 from contextlib import closing
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
 from secrets import token_hex
 
@@ -14,7 +17,8 @@ from tortoise.context import TortoiseContext
 
 from tests.support.homes import write_home
 from tests.support.postgres import query
-from wakeful.core.db.opening import DatabaseSettings, open_database, peek
+from tests.support.write_migration import next_migration, write_migration
+from wakeful.core.db.opening import DatabaseSettings, Schema, open_database, peek
 from wakeful.core.db.signals import Signals
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
@@ -39,6 +43,13 @@ TABLES = """
     ops.RunSQL("CREATE TABLE children (parent INT REFERENCES parents (id) ON DELETE CASCADE)"),
     ops.RunSQL("INSERT INTO parents (id, name) VALUES (1, 'kept')"),
     ops.RunSQL("INSERT INTO children VALUES (1)"),
+"""
+RELEASED = {"0001_initial": "c046311943a04266"}
+ADDED_TABLE = """
+from tortoise import Model, fields
+
+class Note(Model):
+    id = fields.BigIntField(primary_key=True, generated=False)
 """
 NEW_TABLE = 'ops.RunSQL("CREATE TABLE extra (id INT)"),'
 
@@ -228,7 +239,7 @@ async def test_an_upgrade_is_preceded_by_a_backup_that_restores(release, home, m
 
 @pytest.mark.both_databases
 async def test_the_migrations_give_the_schema_of_the_models(request, database_url, home):
-    """If this fails after a change to a tables.py, run `make migration`."""
+    """On SQLite, `AlterField` rebuilds a table and loses its indexes: this would show it."""
     is_sqlite = database_url.startswith("sqlite")
     fresh = "sqlite://fresh.db" if is_sqlite else None
     fresh = fresh or await request.getfixturevalue("postgres").new_database()
@@ -243,6 +254,38 @@ async def test_the_migrations_give_the_schema_of_the_models(request, database_ur
 
     assert migrated == wanted
     assert any(fact[:2] == ("runs", "index") and "job_id, slot" in fact[-1] for fact in migrated)
+
+
+async def test_the_migrations_have_every_change_to_the_tables():
+    """If this fails after a change to a tables.py, run `make migration NAME=what_changed`."""
+    assert await next_migration("unwritten") is None
+
+
+@pytest.mark.parametrize(("name", "digest"), RELEASED.items())
+def test_a_released_migration_never_changes(name, digest):
+    """People's databases have it already. Undo the edit, and run `make migration`."""
+    module = importlib.import_module(f"{SCHEMA.migrations}.{name}")
+    operations = inspect.getsource(module.Migration)
+
+    assert sha256("".join(operations.split()).encode()).hexdigest()[:16] == digest
+
+
+async def test_a_new_migration_follows_the_last_and_holds_only_what_changed(tmp_path, monkeypatch):
+    folder = tmp_path / f"migrations_{token_hex(4)}"
+    shutil.copytree(importlib.import_module(SCHEMA.migrations).__path__[0], folder)
+    (tmp_path / "added_tables.py").write_text(ADDED_TABLE)
+    monkeypatch.syspath_prepend(tmp_path)
+    schema = Schema([*SCHEMA.tables, "added_tables"], folder.name)
+    before = {path: path.read_bytes() for path in folder.glob("*.py")}
+
+    added = await write_migration("add_notes", schema)
+
+    assert added.name == f"{len(SCHEMA.migration_names()) + 1:04}_add_notes.py"
+    assert max(SCHEMA.migration_names()) in added.read_text()
+    assert added.read_text().count(" ops.") == 1
+    assert {path: path.read_bytes() for path in before} == before
+    importlib.invalidate_caches()
+    assert await write_migration("again", schema) is None
 
 
 def sqlite_schema(path):
