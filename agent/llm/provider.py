@@ -5,6 +5,7 @@ from contextlib import aclosing
 from datetime import datetime, timedelta
 from math import ceil
 
+from wakeful.agent.llm.answers import clean_reply, preview
 from wakeful.agent.llm.anthropic_exchange import AnthropicExchange
 from wakeful.agent.llm.exchange import Exchange, Tokens
 from wakeful.agent.llm.messages import OnText, OnUsage, Reply, Request
@@ -99,7 +100,10 @@ class Provider:
             written = len(message.text) + sum(len(call.arguments) for call in message.tool_calls)
             tokens = Tokens(len(content) // _BYTES_PER_TOKEN, ceil(written / _BYTES_PER_TOKEN))
         usage = usage_of(self._name, exchange.model, tokens, self._clock.now())
-        return Reply(message, usage, exchange.cut_short)
+        reply = clean_reply(Reply(message, usage, exchange.cut_short), exchange.request)
+        if on_text and reply.message.text:
+            on_text(reply.message.text)
+        return reply
 
     async def _read_stream(
         self, exchange: Exchange, content: bytes, on_text: OnText | None
@@ -112,8 +116,8 @@ class Provider:
                     exchange.read(event)
                 except (AttributeError, LookupError, TypeError, ValueError):  # Another API's JSON.
                     raise self._connection.unreadable() from None
-                if on_text and len(exchange.text) > shown:
-                    on_text(exchange.text)
+                if on_text and len(exchange.text) > shown and (text := preview(exchange.text)):
+                    on_text(text)
                 events_left -= 1
                 if not events_left:
                     raise PermanentError(
