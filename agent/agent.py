@@ -48,7 +48,7 @@ class Agent:
             return {name: env()[name] for name in settings().tools.pass_env if name in env()}
 
         self.models = Models(lambda: settings().model, lambda: settings().providers, env, clock)
-        self.network = Network(lambda: settings().tools.allowed_private_hosts, clock=clock)
+        self.network = Network(lambda: settings().tools.allowed_private_hosts, env, clock=clock)
         self.mcp = McpServers(lambda: settings().mcp, env, clock=clock)
         self.shell = Shell(home.path, passed_on, lambda: settings().tools.pass_files)
         self.live = Live()

@@ -1,9 +1,9 @@
-"""The connection to the Bot API. It follows the token and the address in the settings."""
+"""The connection to the Bot API. It follows the token, address and proxy in the settings."""
 
 import asyncio
 import re
 import ssl
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import cache
 from typing import Any
@@ -14,8 +14,9 @@ from telegram.error import TelegramError
 from telegram.request import HTTPXRequest
 
 from wakeful.bot.errors import TokenRefusedError, classify
-from wakeful.bot.settings import TOKEN_VARIABLE, Account
+from wakeful.bot.settings import TOKEN_VARIABLE, Account, TelegramSettings
 from wakeful.core.errors import TransientError, UserError, WorkError
+from wakeful.core.http.proxies import proxy_for
 
 UPDATE_KINDS = ("message", "edited_message", "callback_query")
 _MOST_CALLS = 16
@@ -76,11 +77,15 @@ class BotApi:
                 f"{TOKEN_VARIABLE} is not a bot token. Copy it whole from @BotFather."
             )
         url = account.api_url.rstrip("/")
-        limits = httpx.Limits(keepalive_expiry=_KEEP_ALIVE_SECS)
         request = HTTPXRequest(
             read_timeout=_TIMEOUT_SECS,
             write_timeout=_TIMEOUT_SECS,
-            httpx_kwargs={"verify": _tls(secure=url.startswith("https:")), "limits": limits},
+            proxy=proxy_for(url, dict(account.proxy_variables)),
+            httpx_kwargs={
+                "verify": _tls(secure=url.startswith("https:")),
+                "limits": httpx.Limits(keepalive_expiry=_KEEP_ALIVE_SECS),
+                "trust_env": False,
+            },
         )
         self._requests.append(request)
         return _Bot(account.token, f"{url}/bot", f"{url}/file/bot", request, request)
@@ -92,9 +97,10 @@ def _tls(*, secure: bool) -> ssl.SSLContext:
     return httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-async def bot_username(api_url: str, token: str) -> str:
+async def bot_username(api_url: str, token: str, env: Mapping[str, str]) -> str:
     """Raises `UserError` if Telegram refuses the token, and `TransientError` if it cannot say."""
-    client = BotApi(lambda: Account(api_url, token.strip()))
+    account = Account.configured(TelegramSettings(api_url=api_url), {**env, TOKEN_VARIABLE: token})
+    client = BotApi(lambda: account)
     try:
         return await client.username()
     except TokenRefusedError as error:

@@ -45,8 +45,7 @@ class TelegramBot:
         self._loaded: Wiring | None = None
 
     def account(self) -> Account:
-        settings, token = self.settings(), self._env().get(TOKEN_VARIABLE, "").strip()
-        return Account(settings.api_url, token, settings.webhook_url)
+        return Account.configured(self.settings(), self._env())
 
     @property
     def problem(self) -> str | None:

@@ -6,6 +6,8 @@ The Bot API gives most refusals the same code, so they are told apart by their d
 import re
 from datetime import timedelta
 
+import httpx
+from socksio import SOCKSError
 from telegram import error as api
 
 from wakeful.core.errors import PermanentError, TransientError
@@ -104,8 +106,10 @@ def classify(error: api.TelegramError) -> TransientError | PermanentError:
             return TransientError("Telegram did not answer in time.")
         case _ if _is_refusal(error):
             return _refusal(error)
-        case _ if error.message.startswith("httpx."):
-            return TransientError("Telegram cannot be reached. Check the network.")
+        case _ if isinstance(error.__cause__, httpx.ProxyError | SOCKSError):
+            return TransientError(f"The proxy did not connect to Telegram ({error.__cause__}).")
+        case _ if isinstance(error.__cause__, httpx.HTTPError):
+            return TransientError("Telegram cannot be reached. Check the network and any proxy.")
         case _:
             return TransientError("Telegram is not working at the moment.")
 

@@ -1,13 +1,23 @@
 """The `[telegram]` table."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import Field
 
+from wakeful.core.http.proxies import proxy_variables
 from wakeful.core.validation import StrictModel
 
 TOKEN_VARIABLE = "TELEGRAM_BOT_TOKEN"
+_PASTED_TOKEN = re.compile(r"[0-9]{5,20}:[\w-]{20,}", re.ASCII)
+
+
+def token_in(pasted: str) -> str:
+    """The token out of BotFather's message or an API address. Other text is only trimmed."""
+    found = _PASTED_TOKEN.search(pasted)
+    return found[0] if found else pasted.strip()
 
 
 class TelegramSettings(StrictModel):
@@ -24,6 +34,16 @@ class Account:
     api_url: str
     token: str = field(repr=False)
     webhook_url: str | None = None
+    proxy_variables: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+
+    @classmethod
+    def configured(cls, settings: TelegramSettings, env: Mapping[str, str]) -> Self:
+        return cls(
+            api_url=settings.api_url,
+            token=env.get(TOKEN_VARIABLE, "").strip(),
+            webhook_url=settings.webhook_url,
+            proxy_variables=tuple(proxy_variables(env).items()),
+        )
 
     @property
     def bot_id(self) -> str:

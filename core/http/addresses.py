@@ -15,6 +15,11 @@ _PUBLIC_IPV6 = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
 # Older Pythons call most of this block of protocol assignments global.
 _IETF_PROTOCOLS = ip_network("192.0.0.0/24")
+_PRIVATE_DOMAINS = (".arpa", ".corp", ".home", ".internal", ".lan", ".local", ".localdomain")
+
+
+class UnresolvedError(TransientError):
+    """This machine's DNS has no address for the name."""
 
 
 async def system_resolver(host: str, port: int) -> list[str]:
@@ -32,15 +37,35 @@ async def checked_addresses(
     except (OSError, UnicodeError):
         addresses = []
     if not addresses:
-        raise TransientError(f"The name {host} could not be resolved.")
-    entry = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    is_allowed = entry.lower() in map(str.lower, allowed)
-    if not is_allowed and not all(_is_public(ip_address(address)) for address in addresses):
+        raise UnresolvedError(f"The name {host} could not be resolved.")
+    if not all(_is_public(ip_address(address)) for address in addresses):
+        _require_listed(host, port, allowed, "is a private address")
+    return addresses
+
+
+def check_unresolved(host: str, port: int, allowed: Sequence[str], *, is_tls: bool) -> None:
+    """May a proxy look up a name that this machine cannot? Raises `NotAllowedError` if not.
+
+    Where it leads cannot be checked, so it must be a public name that a certificate will prove.
+    """
+    name = host.removesuffix(".")
+    if "." not in name or name.endswith(_PRIVATE_DOMAINS):
+        _require_listed(host, port, allowed, "is a private name")
+    elif not is_tls:
+        _require_listed(host, port, allowed, "could not be resolved here, so it needs https://")
+
+
+def host_and_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _require_listed(host: str, port: int, allowed: Sequence[str], problem: str) -> None:
+    entry = host_and_port(host, port)
+    if entry.lower() not in map(str.lower, allowed):
         raise NotAllowedError(
-            f"{host} is a private address. To allow it, the owner adds "
+            f"{host} {problem}. To allow it, the owner adds "
             f'"{entry}" to allowed_private_hosts under [tools] in agent.toml.'
         )
-    return addresses
 
 
 def _as_address(host: str) -> str | None:

@@ -133,7 +133,7 @@ class _Questions:
 async def _bot_name(config: Config, token: str) -> str:
     from wakeful.bot.api import bot_username
 
-    return await bot_username(config.settings.telegram.api_url, token)
+    return await bot_username(config.settings.telegram.api_url, token, config.env)
 
 
 def _provider_of(key: str) -> str:

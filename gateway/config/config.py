@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from wakeful.agent.llm.settings import key_variables
+from wakeful.bot.settings import TOKEN_VARIABLE, token_in
 from wakeful.core.db.copies import split_password
 from wakeful.core.files import write_text
 from wakeful.core.home import Home
@@ -29,6 +30,8 @@ class Config:
         """Raises `UserError`, and changes nothing, if a file is bad."""
         from_file = read_env(self.home.env_file)
         env = from_file | {name: value for name, value in os.environ.items() if value}
+        if TOKEN_VARIABLE in env:
+            env[TOKEN_VARIABLE] = token_in(env[TOKEN_VARIABLE])
         self.settings, self.env = read_settings(self.home.settings_file, env), env
         self.secrets.add(self._secret_values(from_file))
 

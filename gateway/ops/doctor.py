@@ -131,7 +131,7 @@ async def _telegram(config: Config) -> Finding:
     from wakeful.bot.api import bot_username
 
     try:
-        name = await bot_username(settings.api_url, token)
+        name = await bot_username(settings.api_url, token, config.env)
     except (UserError, WorkError) as error:
         return _failure("token", error, f"Check {TOKEN_VARIABLE} in .env, and the network.")
     if not settings.allowed_user_ids:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
 
@@ -11,6 +11,7 @@ import structlog
 from wakeful.agent.agent import Agent
 from wakeful.core.db.backend import StorageError
 from wakeful.core.db.signals import Topic
+from wakeful.core.http.proxies import BadProxyError, proxy_for
 from wakeful.core.time.durations import describe_duration
 from wakeful.gateway.ops.metrics import RunCounts, render_metrics
 from wakeful.gateway.ops.status import read_status
@@ -83,7 +84,7 @@ class Monitoring:
     async def ping(self) -> None:
         url = self._store.config.settings.monitoring.ping_url
         if url and not await self.problems():
-            failure = await _request(url)
+            failure = await _request(url, self._store.config.env)
             if failure and failure != self._ping_failure:
                 log.warning("monitoring ping failed", error=failure)
             self._ping_failure = failure
@@ -116,9 +117,10 @@ class Monitoring:
         return problems
 
 
-async def _request(url: str) -> str | None:
+async def _request(url: str, env: Mapping[str, str]) -> str | None:
     """What went wrong, in words that leave out the URL: whoever has it can fake a ping."""
     import httpx
+    from socksio import SOCKSError
 
     def is_of_others(record: logging.LogRecord) -> bool:
         return str(httpx.URL(url)) not in record.getMessage()
@@ -126,10 +128,13 @@ async def _request(url: str) -> str | None:
     logging.getLogger("httpx").addFilter(is_of_others)
     try:
         # Loading certificates takes long enough to make a reminder late.
-        client = await asyncio.to_thread(httpx.AsyncClient)
+        transport = await asyncio.to_thread(httpx.AsyncHTTPTransport, proxy=proxy_for(url, env))
+        client = httpx.AsyncClient(transport=transport)
         async with asyncio.timeout(_PING_TIMEOUT_SECS), client, client.stream("GET", url) as answer:
             return None if answer.is_success else f"HTTP {answer.status_code}"
-    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError, ValueError) as error:
+    except BadProxyError as error:
+        return str(error)
+    except (httpx.HTTPError, httpx.InvalidURL, SOCKSError, TimeoutError, ValueError) as error:
         return type(error).__name__
     finally:
         logging.getLogger("httpx").removeFilter(is_of_others)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
+from wakeful.core.http.proxies import proxy_variables
 
 # It adds no sandboxing of systemd's, most of which would stop bubblewrap from confining commands.
 _UNIT = """\
@@ -23,7 +24,7 @@ StartLimitIntervalSec=0
 Type=exec
 User={user}
 Environment={search_path}
-ExecStart={command} --home {home} serve
+{proxies}ExecStart={command} --home {home} serve
 Restart=always
 RestartSec=5
 KillMode=mixed
@@ -38,10 +39,18 @@ def systemd_unit(home: Home) -> str:
     return _UNIT.format(
         user=_account(home),
         search_path=_quoted(f"PATH={os.environ.get('PATH') or os.defpath}"),
+        proxies="".join(_proxy_line(*pair) for pair in proxy_variables(os.environ).items()),
         # The colon keeps systemd from reading a `$` in a path as a variable.
         command=_quoted(f":{_command()}"),
         home=_quoted(str(home.path)),
     )
+
+
+def _proxy_line(name: str, value: str) -> str:
+    """Everyone on the machine can read a unit, so a login never goes into it."""
+    if "@" in value:
+        return f"# {name} holds a login, so it is left out. Put it in the home's .env.\n"
+    return f"Environment={_quoted(f'{name}={value}')}\n"
 
 
 def _account(home: Home) -> str:

@@ -124,12 +124,12 @@ async def test_a_refused_token_stops_the_start_with_a_sentence(app, token):
 
 
 async def test_a_token_can_be_checked_before_there_is_a_server(telegram):
-    assert await bot_username(telegram.url, telegram.token) == telegram.username
+    assert await bot_username(telegram.url, telegram.token, {}) == telegram.username
     with pytest.raises(UserError):
-        await bot_username(telegram.url, WRONG_TOKEN)
+        await bot_username(telegram.url, WRONG_TOKEN, {})
     telegram.fail("getMe", 502)
     with pytest.raises(TransientError):
-        await bot_username(telegram.url, telegram.token)
+        await bot_username(telegram.url, telegram.token, {})
 
 
 async def test_another_address_applies_without_a_restart(chat, app):

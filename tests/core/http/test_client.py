@@ -25,7 +25,10 @@ class Site:
         self.clock = ManualClock()
         self.allowed = []
         self.runners = []
-        self.network = Network(lambda: self.allowed, resolve=self._resolve, clock=self.clock)
+        self.env = {}
+        self.network = Network(
+            lambda: self.allowed, lambda: self.env, resolve=self._resolve, clock=self.clock
+        )
 
     async def serve(self, handler, tls=None):
         runner = web.ServerRunner(web.Server(handler, access_log=None), shutdown_timeout=0.01)
@@ -86,10 +89,9 @@ async def test_each_name_is_checked_against_the_certificate(site, tmp_path, monk
         await site.network.get(url.replace("site.test", "other.test"))
 
 
-async def test_a_proxy_in_the_environment_is_not_used(site, monkeypatch):
+async def test_a_name_that_leads_to_loopback_skips_the_proxy(site):
     proxy = await site.answering(text="proxied")
-    monkeypatch.setenv("http_proxy", proxy.replace("site.test", "127.0.0.1"))
-    monkeypatch.setenv("no_proxy", "")
+    site.env["http_proxy"] = proxy.replace("site.test", "127.0.0.1").removesuffix("/s3cret")
     assert (await site.network.get(await site.answering(text="direct"))).text == "direct"
 
 
