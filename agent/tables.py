@@ -1,12 +1,12 @@
 """The agent's tables."""
 
-import json
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from functools import cached_property
 
 from tortoise import Model, fields
 
+from wakeful.agent.details import Details
 from wakeful.core.db.fields import Instant, Text
 
 
@@ -56,13 +56,9 @@ class Entry(Model):
         table = "entries"
         indexes = (("session", "id"), ("session", "role", "id"))
 
-    @property
-    def details(self) -> dict[str, Any]:
-        """By role: `preamble`; `tool_calls`; `tool_call_id`, `tool`, `is_error`; `buttons`.
-
-        `untrusted` marks what a run wrote after it had read outside text.
-        """
-        return dict(json.loads(self.details_json))
+    @cached_property
+    def details(self) -> Details:
+        return Details.from_json(self.details_json)
 
 
 class Approval(Model):

@@ -13,6 +13,7 @@ from wakeful.scheduler.runs.request import Cause, RunRequest
 from wakeful.scheduler.tables import Run
 
 READ_ONLY_TOOLS = ("Read", "Glob", "Grep")
+SMALL_CONTEXT_TOKENS = 8192
 
 
 def is_untrusted(run: Run) -> bool:
@@ -38,6 +39,18 @@ class Turn:
     is_subagent: bool = False
     onward: tuple[Destination, ...] = ()
     """Where the jobs that wait for its result send theirs."""
+    context_tokens: int = 100_000
+    """How much its model can read at once. The conversation sets it before any tool is called."""
+
+    @property
+    def has_small_context(self) -> bool:
+        """The full list of tools would leave its model too little room for the work."""
+        return self.context_tokens <= SMALL_CONTEXT_TOKENS
+
+    @property
+    def result_tokens(self) -> int:
+        """How long a tool's result can be and still reach the model whole."""
+        return self.context_tokens // 5
 
     @property
     def attended(self) -> bool:

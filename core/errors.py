@@ -1,8 +1,17 @@
 """The errors that cross from one part to another. Their text is fit to show to a person."""
 
 
-class UserError(ValueError):
-    """A request that cannot be met as it stands. The text gives the cause and, if any, the fix."""
+class ExplainedError(Exception):
+    """Its text gives the cause, and then the `fix` if one is known."""
+
+    def __init__(self, cause: str = "", *, fix: str | None = None) -> None:
+        super().__init__(f"{cause} {fix}" if fix else cause)
+        self.cause = cause
+        self.fix = fix
+
+
+class UserError(ExplainedError, ValueError):
+    """A request that cannot be met as it stands."""
 
 
 class NotFoundError(UserError):
@@ -17,15 +26,17 @@ class ConflictError(UserError):
     """It clashes with what is stored."""
 
 
-class WorkError(Exception):
+class WorkError(ExplainedError):
     """A run or a delivery did not succeed."""
 
 
 class TransientError(WorkError):
     """Trying again later may succeed: an outage, a rate limit, a timeout."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
+    def __init__(
+        self, cause: str, retry_after: float | None = None, *, fix: str | None = None
+    ) -> None:
+        super().__init__(cause, fix=fix)
         self.retry_after = retry_after
 
 

@@ -143,11 +143,11 @@ def _facts(run: Run, zone: ZoneInfo) -> Iterator[str]:
 
 def _tool_calls(entries: Sequence[Entry]) -> Iterator[str]:
     results = {
-        (entry.session, entry.details.get("tool_call_id")): entry.text
+        (entry.session, entry.details.tool_call_id): entry.text
         for entry in entries
         if entry.role == Role.TOOL
     }
     for entry in entries:
-        for call in entry.details.get("tool_calls", ()):
-            result = results.get((entry.session, call["id"]), "(no result)")
-            yield f"{call['name']} {call['arguments']}\n→ {result}"
+        for call in entry.details.tool_calls:
+            result = results.get((entry.session, call.id), "(no result)")
+            yield f"{call.name} {call.arguments}\n→ {result}"

@@ -1,12 +1,12 @@
 """The earlier conversation that a turn sees, kept within a budget by summarising its start."""
 
-import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from wakeful.agent.conversation.prompts import without_outside_text
 from wakeful.agent.conversation.transcript import BYTES_A_TOKEN, to_message, tokens_in
+from wakeful.agent.details import Details
 from wakeful.agent.llm.messages import Message, Request
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.turn import Turn
@@ -152,7 +152,10 @@ class Histories:
 
 
 def _as_history(role: str, text: str, details_json: str) -> Message:
-    return to_message(role, without_outside_text(text), json.loads(details_json))
+    details = Details.from_json(details_json)
+    if details.untrusted:  # The model's thinking may quote what it read.
+        details = details.without_provider_data()
+    return to_message(role, without_outside_text(text), details)
 
 
 # Each turn reads the entries that the last one read.

@@ -17,6 +17,7 @@ from wakeful.agent.conversation.transcript import (
     tokens_in,
     unanswered_calls,
 )
+from wakeful.agent.details import Details
 from wakeful.agent.llm.errors import ContextTooLongError
 from wakeful.agent.llm.messages import Media, Reply, Request, ToolSpec
 from wakeful.agent.llm.models import Models
@@ -106,16 +107,15 @@ class Conversation:
         except ContextTooLongError:
             window.room = tokens_in(window.request().messages) // 2
             reply = await self._ask_within_room(turn, window)
-        calls = [call.model_dump(exclude_none=True) for call in reply.message.tool_calls]
+        details = Details(
+            tool_calls=reply.message.tool_calls,
+            cut_short=reply.cut_short,
+            provider_data=reply.message.provider_data,
+        )
         async with self.context.db.transaction():
             await self.budget.charge(turn, reply.usage)
             return await self.sessions.append(
-                turn,
-                Role.ASSISTANT,
-                reply.message.text,
-                reply.usage,
-                **({"tool_calls": calls} if calls else {}),
-                **({"cut_short": True} if reply.cut_short else {}),
+                turn, Role.ASSISTANT, reply.message.text, details, usage=reply.usage
             )
 
     async def _ask_within_room(self, turn: Turn, window: _Window) -> Reply:
@@ -152,7 +152,7 @@ class Conversation:
         return promises.CORRECTION if await promises.is_empty_promise(answer, turn) else None
 
     async def _conclude(self, turn: Turn, last: Entry) -> str:
-        if last.details.get("cut_short"):
+        if last.details.cut_short:
             return f"{last.text}\n\n(The model reached its output limit here.)"
         talks = turn.attended and not turn.is_subagent
         if not (talks and await promises.is_empty_promise(last.text, turn)):

@@ -1,9 +1,9 @@
 """Turns saved entries into the messages of a request, and measures them."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
+from wakeful.agent.details import Details
 from wakeful.agent.llm.messages import Message, ToolCall
 from wakeful.agent.tables import Entry, Role
 from wakeful.core.text import cut_middle
@@ -15,18 +15,22 @@ _SHORTEST_CUT = 200
 _NOTE_CHARS = 60
 
 
-def to_message(role: str, text: str, details: Mapping[str, Any]) -> Message:
+def to_message(role: str, text: str, details: Details) -> Message:
     if role == Role.ASSISTANT:
-        calls = tuple(ToolCall(**call) for call in details.get("tool_calls", ()))
-        return Message(role="assistant", text=text, tool_calls=calls)
+        return Message(
+            role="assistant",
+            text=text,
+            tool_calls=details.tool_calls,
+            provider_data=details.provider_data,
+        )
     if role == Role.TOOL:
         return Message(
             role="tool",
             text=text,
-            tool_call_id=details["tool_call_id"],
-            is_error=details["is_error"],
+            tool_call_id=details.tool_call_id,
+            is_error=details.is_error,
         )
-    preamble = details.get("preamble")
+    preamble = details.preamble
     return Message(role="user", text=f"[{preamble}]\n{text}" if preamble else text)
 
 
@@ -79,5 +83,5 @@ def unanswered_calls(entries: Sequence[Entry]) -> list[ToolCall]:
     """The calls of the last model answer that have no result yet. Results come in their order."""
     for answered, entry in enumerate(reversed(entries)):
         if entry.role != Role.TOOL:
-            return [ToolCall(**call) for call in entry.details.get("tool_calls", ())[answered:]]
+            return list(entry.details.tool_calls[answered:])
     return []

@@ -63,7 +63,7 @@ class MemoryTools:
             _describe(entry, turn, words): entry for entry in await _earlier_entries(turn, words)
         }
         found = [
-            call.quote_outside(line) if said[line].details.get("untrusted") else line
+            call.quote_outside(line) if said[line].details.untrusted else line
             for line in _best(list(said), words)
         ]
         return "\n".join(_best(facts, words) + found) or "Nothing was found."

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from wakeful.agent.conversation.prompts import untrusted
+from wakeful.agent.details import ShownFile
 from wakeful.agent.llm.messages import ToolSpec
 from wakeful.agent.tools.schemas import compact_schema
 from wakeful.agent.turn import Turn
@@ -37,7 +38,8 @@ class Call:
     """An earlier attempt may have begun it."""
     notices: list[Notice] = field(default_factory=list)
     progress: Checkpoint = field(default_factory=Checkpoint)
-    """Both are saved with the call's result, if it succeeds."""
+    shown: ShownFile | None = None
+    """All three are saved with the call's result, if it succeeds."""
 
     def confirm(self, question: str) -> None:
         """Go on only with the person's leave. Call it before anything that cannot be undone."""

@@ -11,6 +11,7 @@ import structlog
 
 from wakeful.agent.approvals import Approvals
 from wakeful.agent.conversation.prompts import untrusted
+from wakeful.agent.details import Details
 from wakeful.agent.llm.messages import ToolCall, ToolSpec
 from wakeful.agent.mcp.servers import McpServers
 from wakeful.agent.sessions import Sessions
@@ -121,14 +122,10 @@ class Toolbox:
                 await self._sessions.mark(call.turn, call.progress)
             for notice in call.notices:
                 await self._sessions.show(call.turn, notice)
-            return await self._sessions.append(
-                call.turn,
-                Role.TOOL,
-                text,
-                tool_call_id=asked.id,
-                tool=asked.name,
-                is_error=is_error,
+            details = Details(
+                tool_call_id=asked.id, tool=asked.name, is_error=is_error, shown=call.shown
             )
+            return await self._sessions.append(call.turn, Role.TOOL, text, details)
 
     def _bound(self, text: str) -> str:
         # Masked before it is cut, so that no half of a secret is left behind.

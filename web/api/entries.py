@@ -75,12 +75,23 @@ def _view(entry: Entry, open_answers: set[str], markdown: bool) -> EntryView:
     details = entry.details
     buttons = [
         ButtonView(label=label, data=data)
-        for label, data in details.get("buttons", ())
+        for label, data in details.buttons
         if data in open_answers or data.partition(":")[0] not in _ANSWERS
     ]
     is_markdown = markdown and entry.role in (Role.ASSISTANT, Role.NOTE)
-    return EntryView.model_validate(
-        details
-        | {name: getattr(entry, name) for name in ("id", "run_id", "role", "text", "created_at")}
-        | {"buttons": buttons, "html": render(entry.text) if is_markdown else None}
+    return EntryView(
+        id=entry.id,
+        run_id=entry.run_id,
+        role=Role(entry.role),
+        text=entry.text,
+        html=render(entry.text) if is_markdown else None,
+        created_at=entry.created_at,
+        buttons=buttons,
+        tool_calls=[
+            ToolCallView(id=call.id, name=call.name, arguments=call.arguments)
+            for call in details.tool_calls
+        ],
+        tool_call_id=details.tool_call_id,
+        tool=details.tool,
+        is_error=details.is_error,
     )
