@@ -45,6 +45,11 @@ class Site:
 
         return await self.serve(handler, tls)
 
+    async def close(self):
+        await self.network.close()
+        for runner in self.runners:
+            await runner.cleanup()
+
     async def _resolve(self, host, port):
         return ["127.0.0.1"]
 
@@ -53,9 +58,7 @@ class Site:
 async def site():
     site = Site()
     yield site
-    await site.network.close()
-    for runner in site.runners:
-        await runner.cleanup()
+    await site.close()
 
 
 def self_signed(name, path):

@@ -17,6 +17,16 @@ def test_the_unit_starts_this_installation_on_this_home(home):
     assert f"User={home.owner()}" in unit.splitlines()
 
 
+def test_the_unit_carries_a_proxy_but_never_its_login(home, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://proxy.test:3128")
+    monkeypatch.setenv("all_proxy", "socks5://me:hunter2@proxy.test")
+    unit = systemd.systemd_unit(Home(home))
+
+    assert 'Environment="HTTPS_PROXY=http://proxy.test:3128"' in unit.splitlines()
+    assert "# ALL_PROXY holds a login" in unit
+    assert "hunter2" not in unit
+
+
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
 def test_systemd_reads_awkward_paths_as_they_are_meant(tmp_path, monkeypatch):
     command = tmp_path / "my tools 100%h" / "wakeful"
