@@ -62,7 +62,7 @@ class Tasks:
         """Stop a session's tasks, and say how many. A member stops only their own."""
         ids = [
             task.id
-            for task in await self._active()
+            for task in await self._runs.active(Cause.TASK)
             if _wakes(task) == session and (person.is_owner or task.author == person.id)
         ]
         return await self._cancel(ids) if ids else 0
@@ -117,14 +117,14 @@ class Tasks:
     async def _cancel(self, ids: list[int]) -> int:
         async with self._db.transaction():
             await Monitor.filter(id__in=ids).delete()
-            return await self._runs.cancel(Run.filter(id__in=ids), "It was stopped.")
-
-    async def _active(self) -> list[Run]:
-        sql = "SELECT * FROM runs WHERE status IN ('queued', 'running') AND cause = 'task'"
-        return await self._db.rows(Run, sql)
+            return await self._runs.cancel(ids, "It was stopped.")
 
     async def _of_author(self, turn: Turn) -> dict[int, Run]:
-        return {task.id: task for task in await self._active() if task.author == turn.person.id}
+        return {
+            task.id: task
+            for task in await self._runs.active(Cause.TASK)
+            if task.author == turn.person.id
+        }
 
     async def _find(self, turn: Turn, task_id: int) -> Run:
         """An unattended run reaches only the tasks of its own session."""

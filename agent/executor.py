@@ -13,13 +13,14 @@ from wakeful.agent.tables import Role
 from wakeful.agent.turn import Turn, joined_chats
 from wakeful.core.errors import PermanentError, TransientError
 from wakeful.scheduler.addresses import Destination
+from wakeful.scheduler.jobs.authors import author_removed
 from wakeful.scheduler.outbox.destinations import reaches_only
 from wakeful.scheduler.runs.checkpoint import CheckResult
 from wakeful.scheduler.runs.firing import request_of
 from wakeful.scheduler.runs.outcome import JobUnusableError, Result
 from wakeful.scheduler.runs.request import Cause, RunRequest
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.tables import Delivery, Run
+from wakeful.scheduler.tables import Delivery, PauseKind, Run
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Executor:
         action = request.action
         person = self.scheduler.context.people.find(run.author)
         if person is None:
-            raise JobUnusableError(f"Its author, user {run.author}, is no longer allowed.")
+            raise JobUnusableError(author_removed(run.author), PauseKind.AUTHOR_REMOVED)
         destinations = self.scheduler.destinations(request, person)
         if run.checkpoint.private:  # More people may have been allowed since it began.
             destinations = [place for place in destinations if reaches_only(person, [place])]
@@ -46,7 +47,7 @@ class Executor:
             return Result(action.body, destinations)
         workspace = self.rights.workspace(person, action.workspace)
         if not workspace.is_dir():
-            raise JobUnusableError(f"Its workspace {workspace} is gone.")
+            raise JobUnusableError(f"Its workspace {workspace} is gone.", PauseKind.OUT_OF_REACH)
         turn = Turn(run, request, person, destinations, workspace, run.session_id)
         if action.prompt and run.sends_event:
             turn = replace(turn, onward=await self._onward_places(turn))

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from wakeful.agent.agent import Agent
 from wakeful.agent.conversation.reminders import save_reminder
 from wakeful.bot.access import Access, welcome
-from wakeful.bot.errors import MENDED_BY_START
 from wakeful.bot.inbound.arrivals import close_waiting
 from wakeful.bot.menu import MENU
 from wakeful.chat import summaries, zone_question
@@ -55,7 +54,7 @@ class Commands:
         _check(name, actor)
         match name:
             case "start":
-                await self.scheduler.outbox.send_again(actor.reply_to, MENDED_BY_START)
+                await self.scheduler.outbox.send_again(actor.reply_to)
                 return Notice(welcome(actor.person))
             case "help":
                 return Notice(self._help(actor))
@@ -114,7 +113,7 @@ class Commands:
 
     async def _names(self, command: str, actor: Actor) -> list[str]:
         """Of the jobs, and of those that are gone if the command has a use for them."""
-        names = [row["name"] for row in await self.scheduler.jobs.visible_to(actor).values("name")]
+        names = await self.scheduler.jobs.listing(actor).names()
         if command == "delete":
             return names + [
                 one.name for one in await pending_results(self.scheduler.context, actor)

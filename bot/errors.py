@@ -11,13 +11,9 @@ from socksio import SOCKSError
 from telegram import error as api
 
 from wakeful.core.errors import PermanentError, TransientError
+from wakeful.scheduler.outbox.service import ChatNotStartedError
 
 MAX_DESCRIPTION_CHARS = 200
-_NOT_STARTED = "The person has not started the bot. Ask them to send it /start."
-_UNKNOWN_CHAT = (
-    "Telegram does not know this chat. Check the id, and send the bot /start from there."
-)
-MENDED_BY_START = (_NOT_STARTED, _UNKNOWN_CHAT)
 
 
 class BlockedError(PermanentError):
@@ -64,8 +60,16 @@ _REFUSALS: tuple[tuple[str, type[PermanentError], str], ...] = (
     (r"topic_closed", TopicGoneError, "The topic is closed."),
     (r"blocked by the user", BlockedError, "The person has blocked the bot."),
     (r"user is deactivated", BlockedError, "The person's Telegram account was deleted."),
-    (r"can't initiate conversation", BlockedError, _NOT_STARTED),
-    (r"chat not found|peer_id_invalid", BlockedError, _UNKNOWN_CHAT),
+    (
+        r"can't initiate conversation",
+        ChatNotStartedError,
+        "The person has not started the bot. Ask them to send it /start.",
+    ),
+    (
+        r"chat not found|peer_id_invalid",
+        ChatNotStartedError,
+        "Telegram does not know this chat. Check the id, and send the bot /start from there.",
+    ),
     (
         r"was kicked|not a member|channel_private",
         BlockedError,

@@ -35,7 +35,7 @@ class Wiring:
         self._context = context = scheduler.context
         self.client = client = BotApi(bot.account)
         limiter = RateLimiter(context.clock, lambda: bot.settings().messages_per_second)
-        self.sender = sender = Sender(context, client, limiter)
+        self.sender = sender = Sender(scheduler, client, limiter)
         self._best_effort = best_effort = BestEffortCalls(context.db)
         self.previews = Previews(context, agent, client, sender, best_effort)
 

@@ -10,7 +10,7 @@ from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.service import Ref
 from wakeful.scheduler.jobs.spec import is_reserved
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.views.agenda import agenda
+from wakeful.scheduler.views.agenda import read_agenda
 from wakeful.scheduler.views.text import describe_schedule
 
 _MOST_SLOTS = 40
@@ -19,7 +19,7 @@ _MOST_RUNS = 10
 
 
 async def week(scheduler: Scheduler, actor: Actor) -> str:
-    coming, zone = await agenda(scheduler, actor), actor.person.zone
+    coming, zone = await read_agenda(scheduler, actor), actor.person.zone
     slots = [(at.astimezone(zone), name) for at, name in coming.arrivals() if not is_reserved(name)]
     own = [one for one in coming.prospects if not is_reserved(one.job.name)]
     frequent = [one for one in own if one.is_frequent]

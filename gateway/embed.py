@@ -20,7 +20,7 @@ from wakeful.core.validation import StrictModel
 from wakeful.gateway.plugins import ingest
 from wakeful.gateway.runtime import Runtime, open_runtime
 from wakeful.scheduler.tables import Status
-from wakeful.scheduler.views.json import event_view
+from wakeful.scheduler.views.json import EventView, JobView, RunView, event_view
 
 Json = dict[str, Any]
 _Result = TypeVar("_Result")
@@ -142,12 +142,12 @@ class Automation:
         """Returns once the event is on disk: True, or False if its id has been seen before."""
         return await ingest(self._runtime().store.scheduler, event, fields)
 
-    async def list_specs(self) -> list[Json]:
+    async def list_specs(self) -> list[JobView]:
         """Every job, from files and from elsewhere, the oldest first."""
         store = self._runtime().store
 
-        async def read() -> list[Json]:
-            jobs = await store.scheduler.jobs.visible_to(store.owner).order_by("id")
+        async def read() -> list[JobView]:
+            jobs = await store.scheduler.jobs.listing(store.owner).oldest()
             return [store.scheduler.view_job(job) for job in jobs]
 
         return await self._inside(read())
@@ -159,7 +159,7 @@ class Automation:
         status: str | None = None,
         before: int | None = None,
         limit: int = 50,
-    ) -> list[Json]:
+    ) -> list[RunView]:
         """The newest first. `before` is a run's id, for the next page."""
         store = self._runtime().store
         scheduler = store.scheduler
@@ -171,7 +171,7 @@ class Automation:
 
     async def list_events(
         self, event_type: str | None = None, *, before: int | None = None, limit: int = 50
-    ) -> list[Json]:
+    ) -> list[EventView]:
         """The newest first. `before` is an event's `id`, for the next page."""
         events = self._runtime().store.scheduler.events
         asked = _Query.parse({"event_type": event_type, "before": before, "limit": limit})
@@ -186,7 +186,7 @@ class Automation:
             for event_type, description in plugin.event_types.items()
         ]
 
-    async def reconcile(self, folder: str | Path | None = None) -> list[Json]:
+    async def reconcile(self, folder: str | Path | None = None) -> list[JobView]:
         """Apply the job files now, and return their jobs. A folder given is read from now on."""
         job_files = self._runtime().job_files
         if folder is not None:

@@ -19,6 +19,7 @@ from wakeful.lifecycle.job_files.sync import JobFileSync
 from wakeful.lifecycle.lifecycle import Lifecycle
 from wakeful.lifecycle.reports import Reports
 from wakeful.scheduler.addresses import DestinationKind
+from wakeful.scheduler.runs.outcome import Result
 from wakeful.scheduler.tables import Run
 from wakeful.scheduler.workers.dispatcher import Send
 from wakeful.scheduler.workers.engine import Engine
@@ -61,7 +62,7 @@ class Runtime:
         }
         self.engine = Engine(
             scheduler,
-            self.lifecycle.execute,
+            self._execute,
             self.senders,
             listeners=[
                 agent.sessions.note_results,
@@ -120,6 +121,10 @@ class Runtime:
     async def aclose(self) -> None:
         await self.bot.close()
         await self.agent.close()
+
+    async def _execute(self, run: Run) -> Result:
+        executor = self.lifecycle if self.lifecycle.owns(run) else self.agent.executor
+        return await executor.execute(run)
 
     async def _lead(self) -> None:
         await together(

@@ -27,12 +27,11 @@ from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.outcome import Result, SkippedError
 from wakeful.scheduler.runs.request import Cause, RunRequest
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.tables import Job, Run
+from wakeful.scheduler.tables import Job, Run, Status
 
 FILE = "HEARTBEAT.md"
 EMPTY = f"{FILE} is empty."
 _AS_USUAL = "Go through the checklist."
-_WOKEN = "You were woken early: "
 _LAST_REPORT_CHARS = 1500
 _ALERTS_COMPARED = 200
 
@@ -56,7 +55,7 @@ class Heartbeat:
         )
 
     async def sync(self) -> Job:
-        """The job follows the file, so leave to run commands ends when the checklist changes."""
+        """The job follows the file, so approval for commands ends when the checklist changes."""
         settings, action = self._settings(), None
         with suppress(UserError):  # The next beat reports it.
             action = self._read()
@@ -81,9 +80,9 @@ class Heartbeat:
 
     async def start(self, message: str = "", depth: int = 0) -> Run:
         """A beat now, whatever the hour."""
-        note = f"{_WOKEN}{message.strip()}" if message.strip() else _AS_USUAL
         request = RunRequest(
-            action=Action(prompt=note, notify="if_news"),
+            action=Action(prompt=_AS_USUAL, notify="if_news"),
+            note=message.strip(),
             tools=self._context.people.owner.tools,
             depth=depth,
         )
@@ -131,21 +130,20 @@ class Heartbeat:
 
     async def _wait_for_chat(self) -> None:
         finished = self._context.db.signals.listen(Topic.FINISHED)
-        while await Run.exists(status="running", cause=Cause.CHAT.value):
+        while any(
+            run.status == Status.RUNNING for run in await self._scheduler.runs.active(Cause.CHAT)
+        ):
             await self._context.clock.wait(finished, 5)
             finished.clear()
 
     async def _recent_alerts(self, run: Run) -> list[Run]:
         since = self._context.clock.now() - timedelta(days=1)
-        alerts = Run.filter(
-            job_id=run.job_id, status="succeeded", has_news=True, finished_at__gt=since
-        )
-        return await alerts.order_by("-id").limit(_ALERTS_COMPARED)
+        return await self._scheduler.runs.results_since(run.job_id, since, _ALERTS_COMPARED)
 
     async def _prompt(self, run: Run, request: RunRequest, recent: list[Run]) -> str:
         parts = [f"This is your heartbeat checklist:\n{request.action.prompt}"]
-        if run.cause == Cause.MANUAL and run.request.action.body.startswith(_WOKEN):
-            parts.append(run.request.action.body)
+        if request.note:
+            parts.append(f"You were woken early: {request.note}")
         if recent and await self._same_readers(recent[0], request):
             last = cut_middle(recent[0].summary or "", _LAST_REPORT_CHARS)
             parts.append(f"You last reported this, so do not repeat it:\n{last}")

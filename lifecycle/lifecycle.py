@@ -45,7 +45,7 @@ class Lifecycle:
         """Queue what a start calls for. Call it before the engine resumes anything."""
         async with self._db.transaction():
             await self._db.take_turn("lifecycle")
-            stale = Run.filter(job_name=BOOT, cause=Cause.LIFECYCLE.value)
+            stale = [run.id for run in await self._under_way(BOOT) if run.cause == Cause.LIFECYCLE]
             await self._runs.cancel(stale, "Wakeful started again.")
             await self.step()
             if self._has_content(BOOT):
@@ -66,7 +66,7 @@ class Lifecycle:
         async with self._db.transaction():
             await self._db.take_turn("lifecycle")
             # In this order, so that a run that ends in between is seen by one of the two.
-            under_way = await Run.exists(job_name=BOOTSTRAP, finished_at=None)
+            under_way = await self._under_way(BOOTSTRAP)
             done = await Marker.exists(name=BOOTSTRAP)
             if not (under_way or done) and self._has_content(BOOTSTRAP):
                 await self._submit(BOOTSTRAP, Cause.LIFECYCLE)
@@ -76,12 +76,16 @@ class Lifecycle:
             return await self.heartbeat.start()
         return await self._submit(f"__{prompt}__", Cause.MANUAL)
 
+    def owns(self, run: Run) -> bool:
+        """Whether the run is of a lifecycle prompt, whose file is read when it starts."""
+        if run.job_name == HEARTBEAT:
+            return run.job_id is not None
+        return run.job_name in _FILES and run.cause in _OF_A_FILE
+
     async def execute(self, run: Run) -> Result:
-        """The scheduler's one way into the agent."""
-        if run.job_name == HEARTBEAT and run.job_id:
+        """Carry out a run that it `owns`."""
+        if run.job_name == HEARTBEAT:
             return await self.heartbeat.execute(run)
-        if run.job_name not in _FILES or run.cause not in _OF_A_FILE:
-            return await self._agent.executor.execute(run)
         if (action := self._read(run.job_name)) is None:
             raise SkippedError(f"{_FILES[run.job_name]} is empty.")
         if not (action.model or self._agent.models.default_name):
@@ -102,6 +106,10 @@ class Lifecycle:
             else:
                 self._bootstrap_not_before = self._context.clock.now() + _BOOTSTRAP_AGAIN_AFTER
 
+    async def _under_way(self, name: str) -> list[Run]:
+        runs = [run for cause in _OF_A_FILE for run in await self._runs.active(cause)]
+        return [run for run in runs if run.job_name == name]
+
     def _read(self, name: str) -> Action | None:
         return read_prompt(self._context.home.path / _FILES[name], self._context.people)
 
@@ -116,8 +124,8 @@ class Lifecycle:
         return await self._runs.submit(name, cause, request, owner.id)
 
     async def _require_calm_start(self, run: Run) -> None:
-        earlier = Run.filter(job_name=BOOT, cause=Cause.LIFECYCLE.value, id__lt=run.id)
-        last = await earlier.order_by("-id").limit(_BOOTS_ALLOWED)
+        boots = await self._runs.latest(BOOT, cause=Cause.LIFECYCLE, limit=_BOOTS_ALLOWED + 1)
+        last = [boot for boot in boots if boot.id < run.id]
         if (
             len(last) == _BOOTS_ALLOWED
             and run.scheduled_for - last[-1].scheduled_for < _BOOT_WINDOW
@@ -129,6 +137,6 @@ class Lifecycle:
     async def _wait_for_bootstrap(self) -> None:
         """For its first attempt only: its retries may take long."""
         finished = self._db.signals.listen(Topic.FINISHED)
-        while await Run.exists(job_name=BOOTSTRAP, finished_at=None, failures=0):
+        while any(not run.failures for run in await self._under_way(BOOTSTRAP)):
             await self._context.clock.wait(finished, 5)
             finished.clear()

@@ -39,23 +39,21 @@ _LONGEST_EVENT = 100_000
 class Reports:
     def __init__(self, scheduler: Scheduler) -> None:
         self._context = scheduler.context
-        self._db = scheduler.context.db
+        self._runs = scheduler.runs
         self._folder = scheduler.context.home.reports
-        self._finished = self._db.signals.listen(Topic.FINISHED)
+        self._finished = self._context.db.signals.listen(Topic.FINISHED)
 
     async def run(self) -> None:
         await repeat(self._step_when_quiet, Clock(), self._finished)
 
     async def step(self) -> None:
-        sql = "SELECT * FROM runs WHERE report_due = TRUE ORDER BY id LIMIT $1"
-        while runs := await self._db.rows(Run, sql, _RUNS_A_BATCH):
+        while runs := await self._runs.unreported(_RUNS_A_BATCH):
             try:
                 await asyncio.to_thread(self._write, runs, await self._transcripts(runs))
             except OSError as error:
                 log.warning("reports wait", folder=str(self._folder), error=error.strerror)
                 return
-            async with self._db.transaction():
-                await Run.filter(id__in=[run.id for run in runs]).update(report_due=False)
+            await self._runs.mark_reported(runs)
 
     async def prune(self, before: datetime) -> None:
         await asyncio.to_thread(self._remove_older, before.timestamp())
@@ -117,7 +115,7 @@ def write_up(run: Run, entries: Sequence[Entry], zone: ZoneInfo, mask: Callable[
     parts += ["## Output", block(run.summary) if run.summary else "None."]
     if calls := [block(call, _LONGEST_TOOL_TEXT) for call in _tool_calls(entries)]:
         parts += ["## Tool calls", *calls]
-    with suppress(UserError):  # An order that cannot be read is why this run failed.
+    with suppress(UserError):  # A request that cannot be read is why this run failed.
         for event in run.request.events:
             text = json.dumps(event.model_dump(mode="json"), indent=2, ensure_ascii=False)
             parts += ["## Event", block(text, _LONGEST_EVENT, "json")]

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from wakeful.core.context import Context
 from wakeful.core.errors import UserError
@@ -20,7 +19,7 @@ from wakeful.scheduler.runs.request import RunRequest
 from wakeful.scheduler.runs.service import Runs
 from wakeful.scheduler.settings import SchedulerSettings
 from wakeful.scheduler.tables import Job, Run
-from wakeful.scheduler.views.json import job_view, run_view
+from wakeful.scheduler.views.json import JobView, RunView, job_view, run_view
 from wakeful.scheduler.views.text import Notice, Receipts
 
 
@@ -51,10 +50,10 @@ class Scheduler:
             raise UserError(f"{error} Send /timezone and the name.") from None
         return self.receipts.for_zone(zone, await self.authors.set_zone(person, zone))
 
-    def view_job(self, job: Job) -> dict[str, Any]:
+    def view_job(self, job: Job) -> JobView:
         return job_view(job, self.settings())
 
-    async def view_runs(self, runs: Sequence[Run]) -> list[dict[str, Any]]:
+    async def view_runs(self, runs: Sequence[Run]) -> list[RunView]:
         deliveries = defaultdict(list)
         for delivery in await self.outbox.of_runs([run.id for run in runs]):
             deliveries[delivery.run_id].append(delivery)

@@ -40,6 +40,27 @@ class DeliveryStatus(StrEnum):
     CANCELLED = "cancelled"
 
 
+class PauseKind(StrEnum):
+    """Why a job is paused, which decides what may resume it."""
+
+    MANUAL = "manual"
+    FAILING = "failing"
+    AUTHOR_REMOVED = "author_removed"
+    OUT_OF_REACH = "out_of_reach"
+    """Its workspace, or the folder of its file, is gone or cannot be read."""
+    FILE_DISABLED = "file_disabled"
+    AWAITS_APPROVAL = "awaits_approval"
+
+
+class DeliveryErrorCode(StrEnum):
+    """Why the last attempt at a delivery did not succeed."""
+
+    UNAVAILABLE = "unavailable"
+    NOT_STARTED = "not_started"
+    """The chat has not been opened with the bot. Once it is, the delivery is sent again."""
+    REFUSED = "refused"
+
+
 def _text_of(kind: type[str], *, null: bool = False) -> Text[Any]:
     """A text column whose values are read as this type."""
     column = Text[Any](null=null)
@@ -71,7 +92,8 @@ class Job(_PlainAttributes, Model):
     depth = fields.IntField(default=0)
 
     enabled = fields.BooleanField(default=True)
-    paused_reason: Text[str | None] = Text(null=True)
+    pause_kind = fields.CharField(max_length=24, null=True)  # A `PauseKind`, while it is paused.
+    paused_reason: Text[str | None] = Text(null=True)  # The same in words, for people.
     invalid: Text[str | None] = Text(null=True)  # Why its definition cannot be used.
     zone = fields.CharField(max_length=64, default="UTC")
     follows_author = fields.BooleanField(default=True)  # Whether `zone` is its author's.
@@ -237,6 +259,7 @@ class Delivery(_PlainAttributes, Model):
     retry_at: Instant[datetime | None] = Instant(null=True, db_index=True)  # Its lane waits too.
     attempts = fields.IntField(default=0)
     parts_sent = fields.IntField(default=0)
+    error_code = fields.CharField(max_length=24, null=True)  # A `DeliveryErrorCode`.
     error: Text[str | None] = Text(null=True)
     settled_at: Instant[datetime | None] = Instant(null=True, db_index=True)
 

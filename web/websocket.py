@@ -15,7 +15,6 @@ from wakeful.core.db.signals import Topic
 from wakeful.core.loops import stop
 from wakeful.core.text import shorten
 from wakeful.scheduler.addresses import SessionKind
-from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import Run, Status
 from wakeful.web.api.entries import is_private
 from wakeful.web.auth import is_signed_in
@@ -110,17 +109,14 @@ class _Feed:
     async def _new_runs(self) -> AsyncIterator[Run]:
         ids = await self._new_run_ids()
         for start in range(0, len(ids), _RUNS_A_READ):
-            for run in await Run.filter(id__in=ids[start : start + _RUNS_A_READ]).order_by("id"):
+            for run in await self._web.scheduler.runs.load_many(ids[start : start + _RUNS_A_READ]):
                 if not is_private(self._web, run.session_id):
                     yield run
 
     async def _new_run_ids(self) -> list[int]:
         now = self._web.context.clock.now()
-        rows = await self._web.context.db.query(
-            "SELECT id FROM runs WHERE finished_at >= $1 AND has_news AND cause NOT IN ($2, $3)",
-            *(min(self._read_at, now) - _LOOK_BACK, Cause.CHAT.value, Cause.TASK.value),
-        )
-        told, self._told, self._read_at = self._told, {row["id"] for row in rows}, now
+        recent = await self._web.scheduler.runs.news_since(min(self._read_at, now) - _LOOK_BACK)
+        told, self._told, self._read_at = self._told, recent, now
         return sorted(self._told - told)
 
 

@@ -77,10 +77,9 @@ class WakeupTools:
                 "delete_after_run": True,
             }
         )
-        change = await scheduler.jobs.add(spec, turn.actor(approves=request.approved))
-        job = change.job
-        job.wakes, job.depth, job.grant = request.session, request.depth, " ".join(request.tools)
-        await scheduler.context.db.save([job], "wakes", "depth", "grant")
+        change = await scheduler.jobs.add_wakeup(
+            spec, turn.actor(approves=request.approved), request
+        )
         receipt = scheduler.receipts.write(change, turn.actor())
         call.notices.append(receipt)
         call.progress |= Checkpoint(wakeups=made + 1, jobs_saved=True)

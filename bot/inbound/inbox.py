@@ -67,7 +67,9 @@ class Inbox:
     async def _accept(self, update: Update, username: str) -> None:
         context, user, message = self.scheduler.context, update.effective_user, update.message
         if message and message.migrate_to_chat_id:
-            await self.sender.follow_move(Chat(message.chat.id), Chat(message.migrate_to_chat_id))
+            await self.scheduler.authors.follow_chat(
+                Chat(message.chat.id), Chat(message.migrate_to_chat_id)
+            )
         if user is None or user.id <= 0:
             return
         key = f"{self.client.account().bot_id}:{update.update_id}"

@@ -13,11 +13,11 @@ from wakeful.bot.invites import INVITATION_KEY, create_member_link
 from wakeful.bot.outbound.keyboards import keyboard
 from wakeful.bot.outbound.rate_limit import RateLimiter
 from wakeful.bot.outbound.split import MAX_UNITS, Chunk, headed, render, units, with_urls
-from wakeful.core.context import Context
 from wakeful.core.errors import PermanentError
 from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.outbox.buttons import Button
-from wakeful.scheduler.tables import Delivery, Job
+from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.tables import Delivery
 from wakeful.scheduler.workers.dispatcher import Progress
 
 MAX_CAPTION_UNITS = 1024
@@ -36,8 +36,9 @@ class _Part(NamedTuple):
 
 
 class Sender:
-    def __init__(self, context: Context, client: BotApi, limiter: RateLimiter) -> None:
-        self._context = context
+    def __init__(self, scheduler: Scheduler, client: BotApi, limiter: RateLimiter) -> None:
+        self._scheduler = scheduler
+        self._context = scheduler.context
         self._client = client
         self._limiter = limiter
 
@@ -78,14 +79,7 @@ class Sender:
 
     async def is_held(self, chat: Chat) -> bool:
         """Whether a delivery is waiting out a rate limit or an outage, as all else then should."""
-        now = self._context.clock.now()
-        return await Delivery.exists(lane=chat.destination.lane, status="pending", retry_at__gt=now)
-
-    async def follow_move(self, old: Chat, new: Chat) -> None:
-        """A group that becomes a supergroup gets a new id, and keeps its jobs and buttons."""
-        async with self._context.db.transaction():
-            await Job.filter(origin=str(old)).update(origin=str(new))
-            await Delivery.filter(lane=str(old)).update(lane=str(new), destination=str(new))
+        return await self._scheduler.outbox.is_held(chat.destination)
 
     async def _parts(self, delivery: Delivery) -> list[_Part]:
         text = delivery.text
@@ -110,7 +104,7 @@ class Sender:
         try:
             await self._post(chat, part)
         except ChatMovedError as moved:
-            await self.follow_move(chat, Chat(moved.new_chat_id))
+            await self._scheduler.authors.follow_chat(chat, Chat(moved.new_chat_id))
             return await self._place(Chat(moved.new_chat_id), part)
         except TopicGoneError as gone:
             if chat.topic is None:

@@ -23,6 +23,7 @@ class Follower(AsyncExitStack):
     def __init__(self, store: Store) -> None:
         super().__init__()
         self._store = store
+        self._runs = store.scheduler.runs
         self._clock = store.context.clock
 
     @cached_property
@@ -41,21 +42,25 @@ class Follower(AsyncExitStack):
             return await self._follow(run.id)
         except asyncio.CancelledError:
             reason = "It was stopped from the command line."
-            if await self._store.scheduler.runs.cancel(Run.filter(id=run.id), reason):
+            if await self._runs.cancel([run.id], reason):
                 warn(f"Run {run.id} is cancelled.")
             raise
 
     async def _follow(self, run_id: int) -> Run:
         failures_told = 0
-        while (run := await Run.get(id=run_id)).is_active:
+        while (run := await self._runs.load(run_id)).is_active:
             if run.ready_at and run.ready_at > self._clock.now():
                 if run.failures > failures_told:
                     failures_told, again = run.failures, local_time(self._store, run.ready_at)
                     warn(f"{run.reason} Trying again {again}; Ctrl-C cancels.")
             elif not await self._store.context.db.cluster.has_server():
-                await self.runtime.carry_out(await _first_in_line(run))
+                await self.runtime.carry_out(await self._first_in_line(run))
             await self._clock.sleep(LOOK_EVERY_SECS)
         return run
+
+    async def _first_in_line(self, run: Run) -> Run:
+        """An earlier run of the same job or chat, left by a crash, has to end first."""
+        return next(iter(await self._runs.in_lane(run.lane) if run.lane else ()), run)
 
 
 def require_success(run: Run) -> None:
@@ -64,9 +69,3 @@ def require_success(run: Run) -> None:
         warn(f"Skipped. {run.reason}")
     elif run.status != Status.SUCCEEDED:
         raise UserError(f"Run {run.id} {run.status}. {' '.join((run.reason or '').split())}")
-
-
-async def _first_in_line(run: Run) -> Run:
-    """An earlier run of the same job or chat, left by a crash, has to end first."""
-    waiting = Run.filter(lane=run.lane, finished_at=None).order_by("id")
-    return (await waiting.first() if run.lane else None) or run

@@ -8,7 +8,6 @@ from typer import Argument
 
 from wakeful.core.home import WORKSPACE_JOBS, Home
 from wakeful.gateway.store import Store, open_store
-from wakeful.scheduler.tables import Job
 
 JobName = Annotated[str, Argument(metavar="NAME", help="The job's name or id.")]
 
@@ -30,4 +29,4 @@ async def _has_job_files(store: Store) -> bool:
     home, workspaces = store.config.home, store.config.settings.scheduler.workspaces
     folders = [home.cron, *(home.locate(path) / WORKSPACE_JOBS for path in workspaces)]
     on_disk = any(next(folder.glob("*"), None) for folder in folders)
-    return on_disk or await Job.filter(source__gt="", source__startswith="/").exists()
+    return on_disk or await store.scheduler.jobs_from_files.exist()

@@ -3,31 +3,27 @@
 A job's `source_digest` has two parts: the file's text, and what decides when a one-shot fires.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from tortoise.expressions import Q
-
 from wakeful.core.errors import ConflictError, UserError
-from wakeful.core.permissions import SHELL
 from wakeful.core.text import shorten
 from wakeful.lifecycle.front_matter import LineError
 from wakeful.lifecycle.job_files.definition import Definition, locate, read_definition
 from wakeful.lifecycle.job_files.folders import JobFile, digest_of
 from wakeful.scheduler.actor import Actor
-from wakeful.scheduler.jobs import planning
+from wakeful.scheduler.jobs.from_files import FileJobState
+from wakeful.scheduler.jobs.planning import Pause
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.outbox.buttons import Verb, button
-from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.schedules.one_shot import OneShotSchedule
-from wakeful.scheduler.tables import Job, Run, Status
+from wakeful.scheduler.tables import Job, PauseKind
 
-AWAITS_APPROVAL = "Its commands wait for approval."
-_SWITCHED_OFF = "Its file says `enabled: false`."
-_OUT_OF_REACH = ("Its workspace ", "Its folder ")
+_AWAITS_APPROVAL = Pause(PauseKind.AWAITS_APPROVAL, "Its commands wait for approval.")
+_DISABLED = Pause(PauseKind.FILE_DISABLED, "Its file says `enabled: false`.")
+_ENDS_BY_ITSELF = (PauseKind.AWAITS_APPROVAL, PauseKind.OUT_OF_REACH)
 # Half a save can be a valid file. This is how long the other half has to call off its run.
 _ONE_OFF_DELAY_SECS = 2.0
 
@@ -47,9 +43,9 @@ class JobFileApplier:
         self._stored = scheduler.jobs_from_files
 
     async def apply(self, file: JobFile, news: News) -> None:
-        job = await self._locked(file.source)
+        job = await self._stored.lock(file.source)
         is_current = job and job.source_digest == _digest(file, job) and not job.invalid
-        if job and is_current and (not needs_look(vars(job)) or self._lacks_workspace(job)):
+        if job and is_current and (not needs_look(job) or self._lacks_workspace(job)):
             return
         definition = None
         try:
@@ -69,21 +65,16 @@ class JobFileApplier:
 
     async def move(self, source: str, file: JobFile) -> None:
         """The same text under another path is the same job, with its history and its pause."""
-        if job := await self._locked(source):
-            job.source, job.source_digest = file.source, f":{_timing_of(job)}"
-            await self._context.db.save([job], "source", "source_digest")
+        if job := await self._stored.lock(source):
+            await self._stored.move(job, file.source, f":{_timing_of(job)}")
 
     async def suspend(self, source: str, reason: str) -> bool:
         """Pause it while its file is out of reach. False if it is paused already."""
-        job = await self._locked(source)
+        job = await self._stored.lock(source)
         if job is None or not job.enabled:
             return False
-        await self._pause(job, reason)
+        await self._stored.pause(job, Pause(PauseKind.OUT_OF_REACH, reason))
         return True
-
-    async def _locked(self, source: str) -> Job | None:
-        job = await self._stored.find(source)
-        return job and (await self._scheduler.jobs.lock(job))[0]
 
     async def _put(self, file: JobFile, definition: Definition, job: Job | None) -> Job:
         spec = definition.spec
@@ -92,47 +83,34 @@ class JobFileApplier:
         if spec.is_one_shot and job and job.readable_spec and timing == _timing_of(job):
             schedule = job.spec.schedule
         elif definition.at_once:
-            has_run = await self._ran_last(spec, job)
+            has_run = await self._stored.ran_last(spec, job)
             delay = timedelta(seconds=0 if has_run else max(_ONE_OFF_DELAY_SECS - file.age, 0))
             schedule = OneShotSchedule(at=(self._context.clock.now() + delay).isoformat())
         spec = spec.model_copy(update={"schedule": schedule, "enabled": True})
         digest, trusted = f"{file.digest}:{timing}", file.folder.trusted
         saved = await self._stored.put(file.source, digest, spec, trusted=trusted)
         if has_run:
-            saved.fired_at = saved.anchor
-            planning.plan_again(saved, saved.anchor)
-            await self._context.db.save([saved], "fired_at", *planning.PLAN_COLUMNS)
+            await self._stored.mark_fired(saved)
         return saved
-
-    async def _ran_last(self, spec: JobSpec, job: Job | None) -> bool:
-        """History outlives a job, so this also knows a file that was away for a while."""
-        whose = Q(job_id=job.id) | Q(job_name=spec.name) if job else Q(job_name=spec.name)
-        runs = Run.filter(whose, cause=Cause.ONE_SHOT.value).exclude(status=Status.CANCELLED.value)
-        last = await runs.order_by("-id").first()
-        return last is not None and last.request.action.executes == spec.executes
 
     async def _hold(self, job: Job, spec: JobSpec) -> None:
         """Pause or resume it as its file says. A pause that was made elsewhere stands."""
-        reason = None if spec.enabled else _SWITCHED_OFF
+        why = None if spec.enabled else _DISABLED
         if spec.enabled and spec.is_one_shot and self._lacks_approval(job):
-            reason = AWAITS_APPROVAL  # Or else it would spend its one run on being refused.
-        is_ours = job.paused_reason == _SWITCHED_OFF or _is_passing(job.paused_reason)
-        if reason and (job.enabled or is_ours):
-            await self._pause(job, reason)
-        elif is_ours and not reason and not self._lacks_workspace(job):
+            why = _AWAITS_APPROVAL  # Or else it would spend its one run on being refused.
+        is_ours = job.pause_kind in (PauseKind.FILE_DISABLED, *_ENDS_BY_ITSELF)
+        if why and (job.enabled or is_ours):
+            await self._stored.pause(job, why)
+        elif is_ours and not why and not self._lacks_workspace(job):
             change = await self._scheduler.jobs.resume(job.id, Actor(self._context.people.owner))
             job.revision = change.job.revision
-
-    async def _pause(self, job: Job, reason: str) -> None:
-        context = self._context
-        await planning.pause(context.db, self._scheduler.outbox, job, reason, context.clock.now())
 
     def _lacks_workspace(self, job: Job) -> bool:
         named = job.spec.workspace
         return named is not None and not self._context.home.locate(named).is_dir()
 
     def _lacks_approval(self, job: Job) -> bool:
-        if job.approved or not (job.spec.commands or SHELL in (job.spec.tools or ())):
+        if job.approved or not job.spec.needs_shell:
             return False
         return self._context.people.commands_need_approval
 
@@ -158,19 +136,15 @@ class JobFileApplier:
 
     async def _free_name(self, path: Path) -> str:
         name = shorten(path.stem, 80).strip("_") or "file"
-        taken = await Job.exists(author=self._context.people.owner.id, name=name)
+        taken = await self._stored.is_name_taken(name)
         return f"{name} ({digest_of(str(path))[:6]})" if taken else name
 
 
-def needs_look(row: Mapping[str, object]) -> bool:
+def needs_look(job: Job | FileJobState) -> bool:
     """Whether something other than its file may have changed what is right for this job."""
-    if row["paused_reason"] == AWAITS_APPROVAL and not row["invalid"]:
-        return bool(row["approved"])
-    return bool(row["invalid"]) or _is_passing(row["paused_reason"])
-
-
-def _is_passing(reason: object) -> bool:
-    return isinstance(reason, str) and reason.startswith((AWAITS_APPROVAL, *_OUT_OF_REACH))
+    if job.pause_kind == PauseKind.AWAITS_APPROVAL and not job.invalid:
+        return bool(job.approved)
+    return bool(job.invalid) or job.pause_kind in _ENDS_BY_ITSELF
 
 
 def _timing_of(job: Job | None) -> str:

@@ -3,19 +3,18 @@
 import asyncio
 import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import UserError
 from wakeful.core.home import WORKSPACE_JOBS
 from wakeful.core.tables import Marker
 from wakeful.core.text import count
-from wakeful.lifecycle.job_files.apply import AWAITS_APPROVAL, JobFileApplier, News, needs_look
+from wakeful.lifecycle.job_files.apply import JobFileApplier, News, needs_look
 from wakeful.lifecycle.job_files.folders import Folder, JobFile, Survey, survey, without_repeats
+from wakeful.scheduler.jobs.from_files import FileJobState
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.tables import Job
+from wakeful.scheduler.tables import PauseKind
 
 # Many editors remove or empty a file on the way to saving it. These waits pass in real time.
 SETTLE_SECS = 0.2
@@ -24,7 +23,7 @@ ABSENCE_SECS = 0.5
 _FILES_A_COMMIT = 25
 _LINES_A_MESSAGE = 10
 _ADDED_FOLDERS = "job folders"
-_Rows = dict[str, Mapping[str, Any]]
+_Rows = dict[str, FileJobState]
 
 
 class JobFileSync:
@@ -32,6 +31,7 @@ class JobFileSync:
         self._scheduler = scheduler
         self._home = scheduler.context.home
         self._db = scheduler.context.db
+        self._stored = scheduler.jobs_from_files
         self._jobs = JobFileApplier(scheduler)
         self._folders: list[Folder] = []
         self._seen = Survey()
@@ -60,25 +60,25 @@ class JobFileSync:
         """Apply what has changed. A file that is being saved is given a moment to be finished."""
         async with self._one_at_a_time:
             self._folders = await self._list_folders()
-            rows = await self._rows()
+            rows = await self._stored.states()
             missing = await self._survey(rows)
             waits = map(_time_to_settle, self._changed(rows))
             if patience := ABSENCE_SECS if missing else max(waits, default=0):
                 await asyncio.sleep(patience + 0.01)
-                rows = await self._rows()
+                rows = await self._stored.states()
                 missing &= await self._survey(rows)
             if missing:
                 await self._part_with(missing, rows)
-                rows = await self._rows()
+                rows = await self._stored.states()
             changed = self._changed(rows)
             settled = [file for file in changed if not _time_to_settle(file)]
             await self._apply(settled)
             if settled:
-                rows = await self._rows()
+                rows = await self._stored.states()
             self._awaiting_approval = [
-                row["id"]
+                row.id
                 for row in rows.values()
-                if row["paused_reason"] == AWAITS_APPROVAL and not row["approved"]
+                if row.pause_kind == PauseKind.AWAITS_APPROVAL and not row.approved
             ]
             if len(settled) < len(changed):
                 self._wake.set()
@@ -88,8 +88,7 @@ class JobFileSync:
         return {file.folder.path for file in self._seen.files.values()}
 
     async def _approval_came(self) -> bool:
-        ids = self._awaiting_approval
-        return bool(ids) and await Job.exists(id__in=ids, approved=True)
+        return await self._stored.any_approved(self._awaiting_approval)
 
     async def _list_folders(self) -> list[Folder]:
         workspaces = map(self._home.locate, self._scheduler.settings().workspaces)
@@ -106,20 +105,13 @@ class JobFileSync:
             path for path in map(Path, json.loads(marker.value) if marker else ()) if path.is_dir()
         ]
 
-    async def _rows(self) -> _Rows:
-        rows = await self._db.query(
-            """SELECT id, source, source_digest, invalid, enabled, paused_reason, approved
-               FROM jobs WHERE source > ''"""
-        )
-        return {row["source"]: row for row in rows if row["source"].startswith("/")}
-
     async def _survey(self, rows: _Rows) -> set[str]:
         """Returns the sources that something has to be done about because their file is gone."""
         self._seen = await asyncio.to_thread(survey, self._folders, self._seen)
         return {
             source
             for source in rows.keys() - self._seen.files.keys()
-            if rows[source]["enabled"] or not self._why_out_of_reach(source)
+            if rows[source].enabled or not self._why_out_of_reach(source)
         }
 
     def _why_out_of_reach(self, source: str) -> str | None:
@@ -131,7 +123,7 @@ class JobFileSync:
             file
             for source, file in self._seen.files.items()
             if (
-                needs_look(row) or not row["source_digest"].startswith(file.digest)
+                needs_look(row) or not row.source_digest.startswith(file.digest)
                 if (row := rows.get(source))
                 else not file.is_empty
             )
@@ -140,7 +132,7 @@ class JobFileSync:
     async def _part_with(self, missing: set[str], rows: _Rows) -> None:
         sources = sorted(missing)
         moves = _moves(
-            {one: rows[one]["source_digest"] for one in sources if not self._why_out_of_reach(one)},
+            {one: rows[one].source_digest for one in sources if not self._why_out_of_reach(one)},
             [file for file in self._changed(rows) if file.source not in rows],
         )
         paused = Counter[str]()
@@ -153,7 +145,7 @@ class JobFileSync:
                     elif file := moves.get(source):
                         await self._jobs.move(source, file)
                     else:
-                        await self._scheduler.jobs_from_files.drop(source)
+                        await self._stored.drop(source)
         await self._tell(
             [f"I paused {count(n, 'job')} for now. {why}" for why, n in paused.items() if n]
         )

@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
-from wakeful.core.errors import UserError
+from wakeful.core.errors import NotFoundError, UserError
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.events import chains
 from wakeful.scheduler.events.filters import passes, type_patterns
@@ -88,6 +88,12 @@ class Events:
         events = Event.all() if event_type is None else Event.filter(event_type=event_type)
         events = events if before is None else events.filter(id__lt=before)
         return await events.order_by("-id").limit(limit)
+
+    async def get(self, row_id: int) -> Event:
+        event = await Event.get_or_none(id=row_id)
+        if event is None:
+            raise NotFoundError(f"Not found: there is no event {row_id}.")
+        return event
 
     async def listeners_after(self, run: Run) -> list[Job]:
         """The jobs that may pass on what this run will answer."""

@@ -3,16 +3,16 @@
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from tortoise.expressions import Q
-
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.text import count
 from wakeful.core.users import UNPAIRED_OWNER, Person
+from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.jobs import planning
+from wakeful.scheduler.jobs.listing import FIRING
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.firing import fire
-from wakeful.scheduler.tables import Job
+from wakeful.scheduler.tables import Delivery, Job, PauseKind
 
 
 class Moves(NamedTuple):
@@ -41,11 +41,19 @@ class Authors:
 
     async def welcome_back(self, person: Person) -> None:
         """The jobs that were paused when they were removed are theirs to resume."""
-        stopped = Job.filter(author=person.id, paused_reason=_not_allowed(person.id))
+        stopped = Job.filter(author=person.id, pause_kind=PauseKind.AUTHOR_REMOVED.value)
         async with self._db.transaction(Topic.JOBS):
-            if number := await stopped.update(paused_reason=None):
+            number = await stopped.update(pause_kind=PauseKind.MANUAL.value, paused_reason=None)
+            if number:
                 paused = f"While you were away I paused {count(number, 'job')} of yours."
                 await self._outbox.tell(person.id, f"{paused} To resume, see /jobs.")
+
+    async def follow_chat(self, old: Chat, new: Chat) -> None:
+        """Keep a chat's jobs and buttons when its id changes, as on becoming a supergroup."""
+        async with self._db.transaction():
+            await Job.filter(origin=old.session).update(origin=new.session)
+            moved = Delivery.filter(lane=old.destination.lane)
+            await moved.update(lane=new.destination.lane, destination=new.destination)
 
     async def step(self) -> None:
         async with self._db.transaction():
@@ -100,17 +108,16 @@ class Authors:
 
     async def _pause_jobs(self, author_id: int) -> None:
         now = self._context.clock.now()
-        reason = _not_allowed(author_id)
-        firing = Q(next_run_at__isnull=False) | Q(event_type__isnull=False)
-        jobs = await Job.filter(firing, author=author_id).select_for_update()
+        why = planning.Pause(PauseKind.AUTHOR_REMOVED, author_removed(author_id))
+        jobs = await Job.filter(FIRING, author=author_id).select_for_update()
         await fire(self._db, self._outbox, jobs, now)
         for job in jobs:
-            await planning.pause(self._db, self._outbox, job, reason, now)
+            await planning.pause(self._db, self._outbox, job, why, now)
         if jobs:
             await self._outbox.tell_owner(
                 f"I paused {count(len(jobs), 'job')} of user {author_id}, who is no longer allowed."
             )
 
 
-def _not_allowed(author_id: int) -> str:
+def author_removed(author_id: int) -> str:
     return f"Its author, user {author_id}, is no longer allowed."

@@ -18,7 +18,7 @@ from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.jobs import planning
 from wakeful.scheduler.jobs.spec import JobSpec, is_reserved, read_stored
 from wakeful.scheduler.schedules.event import EventSchedule
-from wakeful.scheduler.tables import Job
+from wakeful.scheduler.tables import Job, PauseKind
 
 JOBS_A_PERSON = 500
 SHORTEST_MODEL_GAP = timedelta(minutes=1)
@@ -92,6 +92,7 @@ class JobEditor:
             created_at=now,
             anchor=now,
             enabled=spec.enabled,
+            pause_kind=None if spec.enabled else PauseKind.MANUAL.value,
         )
         self.apply(job, spec, actor, now)
         return job

@@ -1,5 +1,11 @@
 """Jobs that a file defines. The file is the truth, except that a pause made elsewhere stands."""
 
+from collections.abc import Collection
+from typing import NamedTuple
+
+from tortoise.expressions import Q
+from tortoise.queryset import QuerySet
+
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import ConflictError
@@ -10,7 +16,24 @@ from wakeful.scheduler.jobs.editor import JobEditor
 from wakeful.scheduler.jobs.service import Jobs
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.outbox.service import Outbox
-from wakeful.scheduler.tables import Job
+from wakeful.scheduler.runs.request import Cause
+from wakeful.scheduler.tables import Job, Run, Status
+
+
+class FileJobState(NamedTuple):
+    """What decides whether a job's file needs another look. It is cheaper than the whole row."""
+
+    id: int
+    source_digest: str
+    invalid: str | None
+    enabled: bool
+    pause_kind: str | None
+    approved: bool
+
+
+def _of_job_files() -> QuerySet[Job]:
+    """A job file's source is an absolute path; the heartbeat's is not. `__gt` picks the index."""
+    return Job.filter(source__gt="", source__startswith="/")
 
 
 class JobsFromFiles:
@@ -24,8 +47,51 @@ class JobsFromFiles:
         self._outbox = outbox
 
     async def find(self, source: str) -> Job | None:
-        rows = await self._db.rows(Job, "SELECT * FROM jobs WHERE source = $1", source)
-        return rows[0] if rows else None
+        return await Job.get_or_none(source=source)
+
+    async def lock(self, source: str) -> Job | None:
+        """Its job, for changing in the caller's transaction."""
+        job = await self.find(source)
+        return job and (await self._jobs.lock(job))[0]
+
+    async def states(self) -> dict[str, FileJobState]:
+        """By source, for every job that a job file defines."""
+        rows = await _of_job_files().values_list("source", *FileJobState._fields)
+        return {source: FileJobState(*state) for source, *state in rows}
+
+    async def exist(self) -> bool:
+        return await _of_job_files().exists()
+
+    async def any_approved(self, ids: Collection[int]) -> bool:
+        return bool(ids) and await Job.exists(id__in=ids, approved=True)
+
+    async def is_name_taken(self, name: str) -> bool:
+        return await Job.exists(author=self._context.people.owner.id, name=name)
+
+    async def ran_last(self, spec: JobSpec, job: Job | None) -> bool:
+        """Whether the last one-shot run of that job, or under that name, did what the spec says.
+
+        History outlives a job, so this also knows a file that was away for a while.
+        """
+        whose = Q(job_id=job.id) | Q(job_name=spec.name) if job else Q(job_name=spec.name)
+        runs = Run.filter(whose, cause=Cause.ONE_SHOT.value).exclude(status=Status.CANCELLED.value)
+        last = await runs.order_by("-id").first()
+        return last is not None and last.request.action.executes == spec.executes
+
+    async def move(self, job: Job, source: str, digest: str) -> None:
+        """Give a locked job another file. It keeps its history and its pause."""
+        job.source, job.source_digest = source, digest
+        await self._db.save([job], "source", "source_digest")
+
+    async def mark_fired(self, job: Job) -> None:
+        """Keep a locked one-shot from firing."""
+        job.fired_at = job.anchor
+        planning.plan_again(job, job.anchor)
+        await self._db.save([job], "fired_at", *planning.PLAN_COLUMNS)
+
+    async def pause(self, job: Job, why: planning.Pause) -> None:
+        """Pause a locked job."""
+        await planning.pause(self._db, self._outbox, job, why, self._context.clock.now())
 
     async def put(self, source: str, digest: str, spec: JobSpec, *, trusted: bool = True) -> Job:
         """Raises `UserError` for a spec that breaks a rule."""

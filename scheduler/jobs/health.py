@@ -3,8 +3,9 @@
 from datetime import datetime, timedelta
 
 from wakeful.core.errors import PermanentError, WorkError
+from wakeful.scheduler.jobs.planning import Pause
 from wakeful.scheduler.runs.outcome import JobUnusableError
-from wakeful.scheduler.tables import Job, Run
+from wakeful.scheduler.tables import Job, PauseKind, Run
 
 HEALTH_COLUMNS = (
     *("last_status", "last_error", "permanent_failures", "announced_error", "announced_at"),
@@ -38,11 +39,12 @@ def note_failure(job: Job, error: WorkError, cause: str, now: datetime) -> bool:
     return True
 
 
-def reason_to_pause(job: Job, error: WorkError) -> str | None:
+def reason_to_pause(job: Job, error: WorkError) -> Pause | None:
     if not job.enabled:
         return None
     if isinstance(error, JobUnusableError):
-        return job.last_error
+        return Pause(error.kind, job.last_error)
     if job.permanent_failures >= FAILURES_BEFORE_PAUSE:
-        return f"It failed {job.permanent_failures} times in a row. {job.last_error}"
+        reason = f"It failed {job.permanent_failures} times in a row. {job.last_error}"
+        return Pause(PauseKind.FAILING, reason)
     return None

@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from wakeful.core.db.database import Database
@@ -16,7 +17,7 @@ from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.schedules.event import EventSchedule
 from wakeful.scheduler.schedules.one_shot import OneShotSchedule
-from wakeful.scheduler.tables import HeldEvent, Job, Run, Status
+from wakeful.scheduler.tables import HeldEvent, Job, PauseKind, Run, Status
 
 PLAN_COLUMNS = ("next_run_at", "due_at", "event_type")
 LONGEST_LEAD = timedelta(minutes=30)
@@ -26,6 +27,11 @@ _EVER = datetime.fromisoformat("1970-01-01T00:00:00Z")
 PAUSED = "The job was paused."
 REMOVED = "The job was removed."
 CHANGED = "The job was changed before this result was due."
+
+
+class Pause(NamedTuple):
+    kind: PauseKind
+    reason: str | None = None
 
 
 def pin_times(spec: JobSpec, zone: ZoneInfo, now: datetime, old: JobSpec | None = None) -> JobSpec:
@@ -123,11 +129,11 @@ def is_used_up(job: Job) -> bool:
     return job.spec.max_runs is not None and job.runs_made >= job.spec.max_runs
 
 
-async def pause(db: Database, outbox: Outbox, job: Job, reason: str | None, now: datetime) -> None:
+async def pause(db: Database, outbox: Outbox, job: Job, why: Pause, now: datetime) -> None:
     await _cancel_waiting(db, outbox, job, PAUSED, now)
-    job.enabled, job.paused_reason = False, reason
+    job.enabled, job.pause_kind, job.paused_reason = False, why.kind.value, why.reason
     plan_after(job, now)
-    await db.save([job], "enabled", "paused_reason", *PLAN_COLUMNS)
+    await db.save([job], "enabled", "pause_kind", "paused_reason", *PLAN_COLUMNS)
     db.signal(Topic.JOBS)
 
 

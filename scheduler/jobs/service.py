@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from tortoise.expressions import Q
 from tortoise.queryset import QuerySet
 
 from wakeful.core.context import Context
@@ -12,20 +11,20 @@ from wakeful.core.db.signals import Topic
 from wakeful.core.errors import ConflictError, NotAllowedError, NotFoundError, UserError
 from wakeful.core.time.moments import PAST_TOLERANCE, describe_moment
 from wakeful.scheduler.actor import Actor
-from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.events.holding import plan_release
 from wakeful.scheduler.jobs import planning
 from wakeful.scheduler.jobs.editor import JOBS_A_PERSON, JobEditor, Snapshot, check_name
+from wakeful.scheduler.jobs.listing import LIVE, JobListing, visible_jobs
 from wakeful.scheduler.jobs.spec import MAX_NAME_LENGTH, JobSpec
 from wakeful.scheduler.outbox.pending import PendingResult, cancel_pending, pending_results
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.firing import fire
-from wakeful.scheduler.tables import Job
+from wakeful.scheduler.runs.request import RunRequest
+from wakeful.scheduler.tables import Job, PauseKind, Run
 
 Ref = str | int
 """Text is a name, or else an id. A number is always an id."""
 
-LIVE = Q(next_run_at__isnull=False) | Q(event_type__isnull=False) | Q(enabled=False)
 _SAME_MOMENT = timedelta(minutes=1)
 
 
@@ -47,15 +46,21 @@ class Jobs:
         self._outbox = outbox
 
     def visible_to(self, actor: Actor) -> QuerySet[Job]:
-        """Members see their own. A group sees only those that were made in it."""
-        jobs = Job.all() if actor.person.is_owner else Job.filter(author=actor.person.id)
-        if group := actor.group:
-            here = Chat(group.id).session
-            return jobs.filter(Q(origin=here) | Q(origin__startswith=f"{here}:"))
-        return jobs
+        return visible_jobs(actor)
+
+    def listing(self, actor: Actor) -> JobListing:
+        """The jobs that the actor may see."""
+        return JobListing(visible_jobs(actor))
+
+    def by_author(self, author_id: int) -> JobListing:
+        return JobListing(Job.filter(author=author_id))
+
+    async def of_run(self, run: Run) -> Job | None:
+        """None if it has no job, or that is gone."""
+        return await Job.get_or_none(id=run.job_id) if run.job_id else None
 
     async def find(self, ref: Ref, actor: Actor) -> Job:
-        jobs, text = self.visible_to(actor), " ".join(str(ref).split())[:MAX_NAME_LENGTH]
+        jobs, text = visible_jobs(actor), " ".join(str(ref).split())[:MAX_NAME_LENGTH]
         named = await jobs.filter(name=text) if isinstance(ref, str) and "\0" not in text else []
         own = [job for job in named if job.author == actor.person.id]
         if len(found := own or named) > 1:
@@ -86,6 +91,16 @@ class Jobs:
             if not await self._db.insert_new(job):
                 raise ConflictError(f"A job “{job.name}” was added just now.")
         return Change(job, "created")
+
+    async def add_wakeup(self, spec: JobSpec, actor: Actor, continues: RunRequest) -> Change:
+        """Add a job that continues that request's session, with its tools and no more."""
+        async with self._db.transaction():
+            change = await self.add(spec, actor)
+            job = change.job
+            job.wakes, job.depth = continues.session, continues.depth
+            job.grant = " ".join(continues.tools)
+            await self._db.save([job], "wakes", "depth", "grant")
+        return change
 
     async def update(self, ref: Ref, changes: dict[str, Any], actor: Actor) -> Change:
         """Set these fields of a job. None resets one to its default."""
@@ -184,11 +199,12 @@ class Jobs:
         if enabled == job.enabled:
             return
         if not enabled:
-            await planning.pause(self._db, self._outbox, job, None, now)
+            await planning.pause(self._db, self._outbox, job, planning.Pause(PauseKind.MANUAL), now)
             return
         if self._context.people.find(job.author) is None:
             raise NotAllowedError("Its author is no longer allowed. Change it to take it over.")
-        job.enabled, job.paused_reason, job.permanent_failures = True, None, 0
+        job.enabled, job.permanent_failures = True, 0
+        job.pause_kind = job.paused_reason = None
         if job.invalid:
             return
         planning.plan_again(job, now)

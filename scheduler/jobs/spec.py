@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from wakeful.core.errors import UserError
+from wakeful.core.permissions import SHELL
 from wakeful.core.time.durations import Duration, parse_duration
 from wakeful.core.time.zones import ZoneName
 from wakeful.core.validation import StrictModel
@@ -151,6 +152,11 @@ class Action(StrictModel):
     def commands(self) -> list[str]:
         """The commands that it names outright."""
         return [text for text in (self.check and self.check.command, self.command) if text]
+
+    @property
+    def needs_shell(self) -> bool:
+        """Whether it names a command, or lets the model choose some."""
+        return bool(self.commands) or SHELL in (self.tools or ())
 
     @property
     def files_and_webhooks(self) -> list[Destination]:

@@ -14,7 +14,8 @@ from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import SessionId
 from wakeful.scheduler.jobs import planning
 from wakeful.scheduler.jobs.editor import check_name
-from wakeful.scheduler.jobs.service import LIVE, is_same
+from wakeful.scheduler.jobs.listing import LIVE
+from wakeful.scheduler.jobs.service import is_same
 from wakeful.scheduler.jobs.spec import JobSpec, Label, is_reserved
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.schedules.interval import IntervalSchedule

@@ -8,16 +8,20 @@ from tortoise.expressions import Q
 
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
-from wakeful.core.errors import NotFoundError
+from wakeful.core.errors import NotFoundError, PermanentError
 from wakeful.core.users import UNPAIRED_OWNER
 from wakeful.scheduler.addresses import WEB, Chat, Destination
 from wakeful.scheduler.outbox.buttons import Button
-from wakeful.scheduler.tables import Delivery, DeliveryStatus, Run
+from wakeful.scheduler.tables import Delivery, DeliveryErrorCode, DeliveryStatus, Run
 
 _PENDING = DeliveryStatus.PENDING.value
 # Said this way, it keeps SQLite from walking all that is pending instead of one job's or run's.
 _IS_PENDING = "status NOT IN ('sent', 'failed', 'cancelled')"
 _GONE = "That reminder is no longer on record."
+
+
+class ChatNotStartedError(PermanentError):
+    """A sender's refusal that ends when someone opens the chat; see `Outbox.send_again`."""
 
 
 class Outbox:
@@ -114,19 +118,38 @@ class Outbox:
     async def withdraw_from(self, run_id: int, lane: str) -> None:
         await self._cancel("run_id = $1 AND lane = $2", run_id, lane)
 
-    async def send_again(self, destination: Destination, causes: Sequence[str]) -> None:
-        """Queue what a chat refused for these causes, each once and without its nags."""
+    async def send_again(self, destination: Destination) -> None:
+        """Queue what could not be sent before the chat was opened, each once and without nags."""
         lane = destination.lane
-        refused = Delivery.filter(status=DeliveryStatus.FAILED.value, lane=lane, error__in=causes)
+        refused = Delivery.filter(
+            status=DeliveryStatus.FAILED.value,
+            lane=lane,
+            error_code=DeliveryErrorCode.NOT_STARTED.value,
+        )
         # The notice that this very chat cannot be reached is no longer true.
         still_true = Q(key__isnull=True) | ~Q(key__startswith=refusal_key(lane))
         async with self._db.transaction(Topic.OUTBOX):
             await refused.filter(still_true).update(
-                status=_PENDING, error=None, settled_at=None, nags_left=0
+                status=_PENDING, error=None, error_code=None, settled_at=None, nags_left=0
             )
 
     async def of_runs(self, run_ids: Sequence[int]) -> list[Delivery]:
         return await Delivery.filter(run_id__in=run_ids).order_by("id")
+
+    async def is_held(self, destination: Destination) -> bool:
+        """Whether a delivery there is waiting out a rate limit or an outage."""
+        now = self._context.clock.now()
+        return await Delivery.exists(lane=destination.lane, status=_PENDING, retry_at__gt=now)
+
+    async def count_waiting(self, destination: Destination | None = None) -> int:
+        """How many deliveries, there or anywhere, should have gone out by now."""
+        waiting = Delivery.filter(status=_PENDING, release_at__lte=self._context.clock.now())
+        return await (waiting.filter(lane=destination.lane) if destination else waiting).count()
+
+    async def waiting_files(self) -> list[str]:
+        """The files that deliveries have yet to send, relative to the home."""
+        waiting = await Delivery.filter(status=_PENDING, file__isnull=False)
+        return [delivery.file for delivery in waiting if delivery.file]
 
     async def _reminder(self, run_id: int, destination: Destination) -> Delivery:
         """The first delivery of a run to that chat. Its pending repeats are cancelled."""

@@ -130,17 +130,17 @@ class RunFinisher:
                 await self._outbox.post(
                     chat.destination, f"I could not answer. {cause}", run_id=run.id
                 )
-        elif job and (reason := health.reason_to_pause(job, error)):
-            await self._pause(job, reason, tell_owner=isinstance(error, JobUnusableError))
+        elif job and (why := health.reason_to_pause(job, error)):
+            await self._pause(job, why, tell_owner=isinstance(error, JobUnusableError))
         elif run.has_news and run.cause != Cause.TASK:
             name = run.job_name.strip("_") if is_reserved(run.job_name) else run.job_name
             retry = [button("Retry", Verb.RUN, job.id)] if job else []
             await self._outbox.tell(run.author, f"Job “{name}” failed. {cause}", retry)
 
-    async def _pause(self, job: Job, reason: str, *, tell_owner: bool) -> None:
-        await planning.pause(self._db, self._outbox, job, reason, self._now)
+    async def _pause(self, job: Job, why: planning.Pause, *, tell_owner: bool) -> None:
+        await planning.pause(self._db, self._outbox, job, why, self._now)
         owner = self._people.owner
         author = self._people.find(job.author) or owner
         resume = [button("Resume", Verb.RESUME, job.id)]
         for person_id in {author.id, owner.id} if tell_owner else {author.id}:
-            await self._outbox.tell(person_id, f"Job “{job.name}” is paused. {reason}", resume)
+            await self._outbox.tell(person_id, f"Job “{job.name}” is paused. {why.reason}", resume)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from wakeful.core.errors import PermanentError, WorkError
 from wakeful.scheduler.addresses import Destination
-from wakeful.scheduler.tables import Run
+from wakeful.scheduler.tables import PauseKind, Run
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Result:
 
 
 class SkippedError(WorkError):
-    """The run had no need, or no leave, to go on. That is no failure."""
+    """The run had nothing to do, or may not go on. That is not a failure."""
 
 
 class PostponedError(WorkError):
@@ -34,6 +34,10 @@ class PostponedError(WorkError):
 
 class JobUnusableError(PermanentError):
     """No run of this job can succeed until someone steps in, so it is paused at once."""
+
+    def __init__(self, message: str, kind: PauseKind) -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 Execute = Callable[[Run], Awaitable[Result]]

@@ -70,6 +70,8 @@ class RunRequest(StrictModel):
     """Whether its job is one that waits for events, also if this run was started by hand."""
     events: tuple[SeenEvent, ...] = ()
     attachments: tuple[Attachment, ...] = ()
+    note: str = ""
+    """What whoever started it by hand added to its prompt."""
     parent: "RunRequest | None" = None
     """For a task, the order under which its session is woken."""
 

@@ -1,5 +1,6 @@
 """Queues, finds, awaits and cancels runs."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from tortoise.expressions import F, Q
@@ -10,11 +11,12 @@ from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError, UserError
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.events.holding import Batch
+from wakeful.scheduler.jobs.listing import visible_jobs
 from wakeful.scheduler.jobs.service import Jobs, Ref
 from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.runs.firing import new_run
 from wakeful.scheduler.runs.request import CONVERSATION_CAUSES, Cause, RunRequest
-from wakeful.scheduler.tables import Job, Run, Status
+from wakeful.scheduler.tables import ACTIVE, Job, Run, Status
 
 _IS_NO_IDLE_BEAT = (
     Q(job_name__not="__heartbeat__")
@@ -97,14 +99,66 @@ class Runs:
             finished.clear()
         return run
 
-    async def cancel(self, runs: QuerySet[Run], reason: str) -> int:
+    async def cancel(self, ids: Collection[int] | QuerySet[Run], reason: str) -> int:
         """Cancel those that are active, wherever they run, and return how many there were."""
+        runs = ids if isinstance(ids, QuerySet) else Run.filter(id__in=ids)
         async with self._db.transaction():
             return await run_states.cancel(self._db, runs, reason, self._context.clock.now())
 
+    async def load(self, run_id: int) -> Run:
+        """A run as it is now, for the code itself. What a person asks for goes through `get`."""
+        return await Run.get(id=run_id)
+
+    async def load_many(self, ids: Collection[int]) -> list[Run]:
+        """Those that are still on record, the oldest first."""
+        return await Run.filter(id__in=ids).order_by("id")
+
+    async def active(self, cause: Cause) -> list[Run]:
+        """The queued and running ones with this cause, the oldest first."""
+        runs = await Run.filter(status__in=[status.value for status in ACTIVE], cause=cause.value)
+        return sorted(runs, key=lambda run: run.id)
+
+    async def in_lane(self, lane: str) -> list[Run]:
+        """The active runs of a session or of an exclusive job, in the order of their turns."""
+        return await Run.filter(lane=lane).order_by("id")
+
+    async def latest(
+        self, job: Job | str, *, cause: Cause | None = None, limit: int = 1
+    ) -> list[Run]:
+        """The newest runs of a job, or under a name."""
+        runs = Run.filter(job_name=job) if isinstance(job, str) else Run.filter(job_id=job.id)
+        runs = runs if cause is None else runs.filter(cause=cause.value)
+        return await runs.order_by("-id").limit(limit)
+
+    async def costs(self, job: Job, limit: int) -> list[float]:
+        """What the job's last finished runs cost, in dollars."""
+        runs = Run.filter(job_id=job.id, finished_at__isnull=False).order_by("-id")
+        return [row["cost_usd"] for row in await runs.limit(limit).values("cost_usd")]
+
+    async def results_since(self, job_id: int, since: datetime, limit: int) -> list[Run]:
+        """The newest runs of a job that had something to say."""
+        runs = Run.filter(
+            job_id=job_id, status=Status.SUCCEEDED.value, has_news=True, finished_at__gt=since
+        )
+        return await runs.order_by("-id").limit(limit)
+
+    async def news_since(self, since: datetime) -> set[int]:
+        """The ids of the runs that ended with something to say, apart from chat turns and tasks."""
+        runs = Run.filter(finished_at__gte=since, has_news=True)
+        runs = runs.exclude(cause__in=[Cause.CHAT.value, Cause.TASK.value])
+        return {row["id"] for row in await runs.values("id")}
+
+    async def unreported(self, limit: int) -> list[Run]:
+        """The oldest finished runs whose report has yet to be written."""
+        return await Run.filter(report_due=True).order_by("id").limit(limit)
+
+    async def mark_reported(self, runs: Collection[Run]) -> None:
+        async with self._db.transaction():
+            await Run.filter(id__in=[run.id for run in runs]).update(report_due=False)
+
     async def _of(self, runs: QuerySet[Run], ref: Ref | None, actor: Actor) -> QuerySet[Run]:
         if ref is None and actor.group:
-            ids = [job.id for job in await self._jobs.visible_to(actor)]
+            ids = [job.id for job in await visible_jobs(actor)]
             return runs.filter(job_id__in=ids)
         if ref is None:
             return runs

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from statistics import fmean
 
+from pydantic import with_config
+from typing_extensions import TypedDict
+
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.outbox.pending import PendingResult, pending_results
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.schedules.base import count_slots
 from wakeful.scheduler.tables import Job
-from wakeful.scheduler.views.text import next_times
+from wakeful.scheduler.views.json import IsoTime, iso
+from wakeful.scheduler.views.text import describe_schedule, next_times
 
 MOST_JOBS = 200
 SLOTS_LISTED_A_JOB = 56
@@ -56,11 +60,56 @@ class Agenda:
         return sorted(slots + [(one.at, one.name) for one in self.pending], key=lambda one: one[0])
 
 
-async def agenda(scheduler: Scheduler, actor: Actor, days: int = 7) -> Agenda:
+@with_config(use_attribute_docstrings=True)
+class AgendaItemView(TypedDict):
+    job_id: int
+    job: str
+    schedule: str
+    count: int
+    slots: list[IsoTime]
+    """Only the first few, if it is frequent."""
+    frequent: bool
+    calls_model: bool
+    cost_usd: float | None
+    """Null for a model job that has not run yet."""
+
+
+class AgendaView(TypedDict):
+    start: IsoTime
+    end: IsoTime
+    prospects: list[AgendaItemView]
+    jobs_left_out: int
+    cost_usd: float
+
+
+def agenda_view(agenda: Agenda) -> AgendaView:
+    items = [
+        AgendaItemView(
+            job_id=item.job.id,
+            job=item.job.name,
+            schedule=describe_schedule(item.job, agenda.start),
+            count=item.count,
+            slots=[iso(slot) for slot in item.slots],
+            frequent=item.is_frequent,
+            calls_model=item.job.spec.prompt is not None,
+            cost_usd=item.cost_usd,
+        )
+        for item in agenda.prospects
+    ]
+    return AgendaView(
+        start=iso(agenda.start),
+        end=iso(agenda.end),
+        prospects=items,
+        jobs_left_out=agenda.jobs_left_out,
+        cost_usd=agenda.cost_usd,
+    )
+
+
+async def read_agenda(scheduler: Scheduler, actor: Actor, days: int = 7) -> Agenda:
     start = scheduler.context.clock.now()
     end = start + timedelta(days=days)
-    coming = scheduler.jobs.visible_to(actor).filter(due_at__lte=end, next_run_at__lte=end)
-    jobs = await coming.order_by("due_at").limit(MOST_JOBS)
+    coming = scheduler.jobs.listing(actor).due_by(end)
+    jobs = await coming.next_due(MOST_JOBS)
     left_out = await coming.count() - MOST_JOBS if len(jobs) == MOST_JOBS else 0
     prospects = [await _item(scheduler, job, end) for job in jobs if job.readable_spec]
     pending = [one for one in await pending_results(scheduler.context, actor) if one.at <= end]
@@ -75,10 +124,6 @@ async def _item(scheduler: Scheduler, job: Job, end: datetime) -> AgendaItem:
         count = min(count, job.spec.max_runs - job.runs_made) if job.spec.max_runs else count
     cost: float | None = 0.0
     if job.spec.prompt:
-        past = await scheduler.context.db.query(
-            """SELECT cost_usd FROM runs WHERE job_id = $1 AND finished_at IS NOT NULL
-               ORDER BY id DESC LIMIT $2""",
-            *(job.id, _RUNS_AVERAGED),
-        )
-        cost = fmean(row["cost_usd"] for row in past) * count if past else None
+        past = await scheduler.runs.costs(job, _RUNS_AVERAGED)
+        cost = fmean(past) * count if past else None
     return AgendaItem(job, slots[:SLOTS_LISTED_A_JOB], count, cost)

@@ -15,9 +15,9 @@ from wakeful.core.loops import persist, repeat, stop
 from wakeful.scheduler.addresses import WEB, Chat, DestinationKind
 from wakeful.scheduler.outbox.destinations import describe_destination
 from wakeful.scheduler.outbox.results import title_now
-from wakeful.scheduler.outbox.service import Outbox, refusal_key, repeat_of
+from wakeful.scheduler.outbox.service import ChatNotStartedError, Outbox, refusal_key, repeat_of
 from wakeful.scheduler.runs import retries
-from wakeful.scheduler.tables import Delivery, DeliveryStatus
+from wakeful.scheduler.tables import Delivery, DeliveryErrorCode, DeliveryStatus
 
 log = structlog.get_logger()
 
@@ -159,10 +159,11 @@ class Dispatcher:
             stored = await self._db.query(
                 """UPDATE deliveries
                    SET status = $2, error = $3, retry_at = $4, settled_at = $5, follows_job = $6,
-                       attempts = attempts + 1
+                       error_code = $7, attempts = attempts + 1
                    WHERE id = $1 AND status = 'pending' RETURNING nags_left""",
                 *(delivery.id, status, cause, retry_at),
                 *((None, delivery.follows_job) if retry_at else (now, None)),
+                error and _code_of(error, is_final=retry_at is None).value,
             )
             if stored and stored[0]["nags_left"] and delivery.nag_secs and not error:
                 nag = repeat_of(delivery, now + timedelta(seconds=delivery.nag_secs))
@@ -187,3 +188,9 @@ class Dispatcher:
         return (
             await Delivery.filter(status=status, lane=lane).order_by("-release_at", "-id").first()
         )
+
+
+def _code_of(error: Exception, *, is_final: bool) -> DeliveryErrorCode:
+    if isinstance(error, ChatNotStartedError):
+        return DeliveryErrorCode.NOT_STARTED
+    return DeliveryErrorCode.REFUSED if is_final else DeliveryErrorCode.UNAVAILABLE

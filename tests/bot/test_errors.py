@@ -13,6 +13,7 @@ from wakeful.bot.errors import (
     classify,
 )
 from wakeful.core.errors import PermanentError, TransientError
+from wakeful.scheduler.outbox.service import ChatNotStartedError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*attribute `retry_after` will be")
 
@@ -82,7 +83,7 @@ async def test_chats_that_the_bot_cannot_write_to_each_get_their_reason(telegram
     reasons = {1001: "blocked", 1002: "deleted", 1003: "/start", -100: "Add it", 9: "Check the id"}
     for chat_id, reason in reasons.items():
         error = await failure_of(client.send_message(chat_id, "hi"))
-        assert type(error) is BlockedError
+        assert type(error) is (ChatNotStartedError if chat_id in (1003, 9) else BlockedError)
         assert reason in str(error)
 
 

@@ -6,7 +6,7 @@ from tests.support.homes import OWNER
 from wakeful.core.errors import PermanentError, TransientError
 from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.tables import Delivery, Event, Job, Run
-from wakeful.scheduler.views.agenda import agenda
+from wakeful.scheduler.views.agenda import read_agenda
 from wakeful.scheduler.views.why import explain
 
 ROWS = 10_000
@@ -59,7 +59,7 @@ async def test_nothing_walks_through_idle_jobs_history_or_a_backlog(rig):
         "history by status": lambda: history(rig.owner, status="failed"),
         "a member's history by status": lambda: history(member, status="failed"),
         "why": lambda: explain(rig.scheduler, "rare", member),
-        "agenda": lambda: agenda(rig.scheduler, rig.owner),
+        "agenda": lambda: read_agenda(rig.scheduler, rig.owner),
         "snooze": lambda: rig.outbox.snooze(reminder.id, HERE, timedelta(minutes=10)),
         "pausing": lambda: rig.jobs.pause("busy", rig.owner),
         "removing": lambda: rig.jobs.remove("nagging", rig.owner),

@@ -9,9 +9,10 @@ from pydantic import BaseModel, Field
 
 from wakeful.scheduler.jobs.spec import JobSpec, is_reserved
 from wakeful.scheduler.tables import Job, Status
+from wakeful.scheduler.views.json import JobView
 from wakeful.scheduler.views.text import describe_schedule, next_times
 from wakeful.scheduler.views.why import explain
-from wakeful.web.api.jobs import FoundJobs, JobRef, JobView, view_job
+from wakeful.web.api.jobs import FoundJobs, JobRef
 from wakeful.web.api.paging import MAX_ID, Page
 from wakeful.web.routing import Web, json_router
 from wakeful.web.services import Services
@@ -105,7 +106,7 @@ async def _cards(web: Services, jobs: Sequence[Job]) -> list[Card]:
     outcomes, now = await _outcomes(web, jobs), web.context.clock.now()
     return [
         Card(
-            job=view_job(web, job),
+            job=web.scheduler.view_job(job),
             schedule=describe_schedule(job, now),
             zone=job.zone,
             has_ended=job.has_ended,

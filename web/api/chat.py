@@ -11,9 +11,10 @@ from wakeful.core.db.signals import Topic
 from wakeful.scheduler.addresses import SessionId
 from wakeful.scheduler.jobs.spec import MAX_TEXT_LENGTH
 from wakeful.scheduler.tables import Run
+from wakeful.scheduler.views.json import RunView
 from wakeful.web.api.entries import EntryView, page_of_entries
 from wakeful.web.api.paging import MAX_PAGE, PRINTABLE
-from wakeful.web.api.runs import RunView, view_run
+from wakeful.web.api.runs import view_run
 from wakeful.web.routing import Web, json_router
 from wakeful.web.services import Services
 

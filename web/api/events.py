@@ -1,15 +1,10 @@
 """Events: send one, list them, read one."""
 
-from datetime import datetime
-from typing import Any
-
 from fastapi import Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from wakeful.core.errors import NotFoundError
 from wakeful.scheduler.events.service import NewEvent
-from wakeful.scheduler.tables import Event
-from wakeful.scheduler.views.json import event_view
+from wakeful.scheduler.views.json import EventView, event_view
 from wakeful.web.api.paging import Cursor, Filter, Limit, Page, RowId, cursor_after
 from wakeful.web.routing import Web, json_router
 from wakeful.web.services import Services
@@ -26,16 +21,6 @@ class SentEvent(NewEvent):
 class Receipt(BaseModel):
     event_id: str
     duplicate: bool = Field(description="This id was seen before, so the event was ignored.")
-
-
-class EventView(BaseModel):
-    id: int
-    event_id: str
-    event_type: str
-    source: str
-    timestamp: datetime
-    received_at: datetime
-    payload: Any
 
 
 async def store(web: Services, event: NewEvent) -> Receipt:
@@ -57,13 +42,11 @@ async def list_events(
     """The newest first."""
     events = await web.scheduler.events.page(event_type=event_type, before=cursor, limit=limit + 1)
     return Page(
-        items=[EventView(**event_view(event)) for event in events[:limit]],
+        items=[event_view(event) for event in events[:limit]],
         next=cursor_after([event.id for event in events], limit),
     )
 
 
 @router.get("/events/{row_id}")
 async def get_event(row_id: RowId, web: Web) -> EventView:
-    if event := await Event.get_or_none(id=row_id):
-        return EventView(**event_view(event))
-    raise NotFoundError(f"Not found: there is no event {row_id}.")
+    return event_view(await web.scheduler.events.get(row_id))

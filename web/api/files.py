@@ -11,7 +11,8 @@ from wakeful.core.errors import ConflictError, UserError
 from wakeful.core.files import MAX_TEXT_BYTES, read_text, write_text
 from wakeful.lifecycle.lifecycle import Prompt
 from wakeful.lifecycle.prompts import read_prompt
-from wakeful.web.api.runs import RunView, view_run
+from wakeful.scheduler.views.json import RunView
+from wakeful.web.api.runs import view_run
 from wakeful.web.routing import Web, json_router
 from wakeful.web.services import Services
 

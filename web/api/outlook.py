@@ -7,8 +7,7 @@ from fastapi import Query
 from pydantic import BaseModel, Field
 
 from wakeful.core.time.zones import find_zone
-from wakeful.scheduler.views.agenda import agenda
-from wakeful.scheduler.views.text import describe_schedule
+from wakeful.scheduler.views.agenda import AgendaView, agenda_view, read_agenda
 from wakeful.web.api.chat import TextReply
 from wakeful.web.api.health import Health, read_health
 from wakeful.web.api.paging import PRINTABLE
@@ -28,25 +27,6 @@ class State(Health):
 
 class Place(BaseModel, extra="forbid"):
     zone: str = Field(max_length=100, pattern=PRINTABLE, description="An IANA name or a city.")
-
-
-class AgendaItemView(BaseModel):
-    job_id: int
-    job: str
-    schedule: str
-    count: int
-    slots: list[datetime] = Field(description="Only the first, if it is frequent.")
-    frequent: bool
-    calls_model: bool
-    cost_usd: float | None = Field(description="Null for a model job that has not run yet.")
-
-
-class AgendaView(BaseModel):
-    start: datetime
-    end: datetime
-    prospects: list[AgendaItemView]
-    jobs_left_out: int
-    cost_usd: float
 
 
 class Day(BaseModel):
@@ -83,27 +63,7 @@ async def set_timezone(place: Place, web: Web) -> TextReply:
 
 @router.get("/agenda")
 async def get_agenda(web: Web, days: Annotated[int, Query(ge=1, le=31)] = 7) -> AgendaView:
-    ahead = await agenda(web.scheduler, web.owner, days)
-    prospects = [
-        AgendaItemView(
-            job_id=one.job.id,
-            job=one.job.name,
-            schedule=describe_schedule(one.job, ahead.start),
-            count=one.count,
-            slots=one.slots[:1] if one.is_frequent else one.slots,
-            frequent=one.is_frequent,
-            calls_model=one.job.spec.prompt is not None,
-            cost_usd=one.cost_usd,
-        )
-        for one in ahead.prospects
-    ]
-    return AgendaView(
-        start=ahead.start,
-        end=ahead.end,
-        prospects=prospects,
-        jobs_left_out=ahead.jobs_left_out,
-        cost_usd=ahead.cost_usd,
-    )
+    return agenda_view(await read_agenda(web.scheduler, web.owner, days))
 
 
 @router.get("/spend")

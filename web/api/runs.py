@@ -1,18 +1,16 @@
 """Runs: their history, and each one's transcript and report."""
 
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query
 from fastapi.responses import PlainTextResponse
-from pydantic import BaseModel
 
 from wakeful.agent.tables import Entry
 from wakeful.core.errors import NotFoundError
 from wakeful.core.files import read_text
 from wakeful.scheduler.runs.request import SeenEvent
-from wakeful.scheduler.runs.usage import Usage
 from wakeful.scheduler.tables import Run, Status
+from wakeful.scheduler.views.json import RunView
 from wakeful.web.api.entries import EntryView, is_private, page_of_entries
 from wakeful.web.api.paging import MAX_ID, Cursor, Filter, Limit, Page, RowId, cursor_after
 from wakeful.web.routing import Web, json_router
@@ -23,25 +21,6 @@ router = json_router("runs")
 _MAX_REPORT_BYTES = 50_000_000
 
 
-class RunView(BaseModel, extra="allow"):
-    id: int
-    job: str
-    job_id: int | None
-    cause: str
-    status: Status
-    reason: str | None
-    scheduled_for: datetime
-    slots: int
-    started_at: datetime | None
-    finished_at: datetime | None
-    attempts: int
-    summary: str | None
-    usage: Usage
-    delivery: str
-    done_at: datetime | None
-    session_id: str
-
-
 class Transcript(Page[EntryView]):
     run: RunView
     events: tuple[SeenEvent, ...]
@@ -50,7 +29,7 @@ class Transcript(Page[EntryView]):
 
 async def view_run(web: Services, run: Run) -> RunView:
     (view,) = await web.scheduler.view_runs([run])
-    return RunView(**view)
+    return view
 
 
 @router.get("/runs")
@@ -72,7 +51,7 @@ async def list_runs(
     )
     shown = [run for run in runs[:limit] if not is_private(web, run.session_id)]
     return Page(
-        items=[RunView(**view) for view in await web.scheduler.view_runs(shown)],
+        items=await web.scheduler.view_runs(shown),
         next=cursor_after([run.id for run in runs], limit),
     )
 
@@ -112,7 +91,7 @@ async def get_report(run_id: RowId, web: Web) -> str:
 async def cancel_run(run_id: RowId, web: Web) -> RunView:
     """A run that has ended stays as it is."""
     run = await _find(web, run_id)
-    await web.scheduler.runs.cancel(Run.filter(id=run.id), "It was stopped.")
+    await web.scheduler.runs.cancel([run.id], "It was stopped.")
     return await get_run(run_id, web)
 
 

@@ -14,7 +14,6 @@ from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError
 from wakeful.scheduler.addresses import SessionId, SessionKind
 from wakeful.scheduler.runs.request import Cause
-from wakeful.scheduler.tables import Run
 from wakeful.web.api.entries import EntryView, is_private, page_of_entries
 from wakeful.web.api.paging import PRINTABLE, Cursor, Limit, Page, cursor_after
 from wakeful.web.routing import Web, json_router
@@ -78,7 +77,7 @@ async def get_session(
     ):
         raise NotFoundError(f"Not found: there is no session “{session_id}”.")
     # The turns first: one that begins between the two reads then shows in its entries.
-    turns = await Run.filter(lane=session_id).order_by("id")
+    turns = await web.scheduler.runs.in_lane(session_id)
     page = await page_of_entries(Entry.filter(session=session_id), cursor, limit)
     begun = {entry.run_id for entry in page.items}
     waiting = (run for run in turns if run.cause == Cause.CHAT and run.id not in begun)

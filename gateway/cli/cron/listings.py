@@ -3,9 +3,8 @@
 import json
 from collections.abc import AsyncIterator
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
-from tortoise.queryset import QuerySet
 from typer import Argument, Option
 
 from wakeful.core.text import count, shorten
@@ -21,10 +20,10 @@ from wakeful.gateway.cli.output import (
 )
 from wakeful.gateway.cli.stores import JobName, open_jobs
 from wakeful.gateway.store import Store
+from wakeful.scheduler.jobs.listing import JobListing
 from wakeful.scheduler.outbox.pending import pending_results
 from wakeful.scheduler.tables import Job, Status
-from wakeful.scheduler.views import agenda as agendas
-from wakeful.scheduler.views.json import iso
+from wakeful.scheduler.views.agenda import agenda_view, read_agenda
 from wakeful.scheduler.views.text import describe_schedule, describe_state
 from wakeful.scheduler.views.why import explain
 
@@ -48,14 +47,14 @@ async def list_jobs(
     as_json: AsJson = False,
 ) -> None:
     async with open_jobs() as store:
-        visible, now = store.scheduler.jobs.visible_to(store.owner), store.context.clock.now()
+        visible, now = store.scheduler.jobs.listing(store.owner), store.context.clock.now()
         if as_json:
             with json_array() as add:
                 async for job in _in_pages(visible, limit or MOST_ROWS):
                     add(store.scheduler.view_job(job))
             return
         limit = limit or JOBS_IN_A_TABLE
-        jobs = await visible.order_by("id").limit(limit)
+        jobs = await visible.oldest(limit)
         say_table(
             ("ID", "NAME", "SCHEDULE", "LAST RUN", "STATE"),
             (
@@ -120,11 +119,11 @@ async def agenda(
     as_json: AsJson = False,
 ) -> None:
     async with open_jobs() as store:
-        coming = await agendas.agenda(store.scheduler, store.owner, days)
+        coming = await read_agenda(store.scheduler, store.owner, days)
         if coming.jobs_left_out:
             warn(f"{count(coming.jobs_left_out, 'later job')} not shown.")
         if as_json:
-            say_json_array(map(_item_view, coming.prospects))
+            say_json_array(agenda_view(coming)["prospects"])
             return
         rows = [(local_time(store, at), name) for at, name in coming.arrivals()]
         rows += [
@@ -151,11 +150,9 @@ def local_time(store: Store, moment: datetime) -> str:
     return describe_moment(moment, store.owner.person.zone, store.context.clock.now())
 
 
-async def _in_pages(jobs: QuerySet[Job], most: int) -> AsyncIterator[Job]:
+async def _in_pages(jobs: JobListing, most: int) -> AsyncIterator[Job]:
     last = 0
-    while most and (
-        page := await jobs.filter(id__gt=last).order_by("id").limit(min(most, _JOBS_A_PAGE))
-    ):
+    while most and (page := await jobs.oldest(min(most, _JOBS_A_PAGE), after=last)):
         last, most = page[-1].id, most - len(page)
         for job in page:
             yield job
@@ -164,13 +161,3 @@ async def _in_pages(jobs: QuerySet[Job], most: int) -> AsyncIterator[Job]:
 def _when(store: Store, job: Job) -> str:
     words = describe_schedule(job, store.context.clock.now())
     return words if job.zone == store.owner.person.zone.key else f"{words} ({job.zone})"
-
-
-def _item_view(item: agendas.AgendaItem) -> dict[str, Any]:
-    return {
-        "job": item.job.name,
-        "job_id": item.job.id,
-        "count": item.count,
-        "slots": [iso(slot) for slot in item.slots],
-        "cost_usd": item.cost_usd,
-    }

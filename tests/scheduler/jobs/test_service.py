@@ -49,7 +49,7 @@ async def test_a_member_is_refused_what_is_the_owners(rig):
     ]:
         with pytest.raises(UserError, match=words):
             await rig.add(actor=rig.member, **fields)
-    assert await rig.jobs.visible_to(rig.owner).count() == 0
+    assert await rig.jobs.listing(rig.owner).count() == 0
 
 
 async def test_a_person_has_only_so_many_live_jobs_from_chat(rig, monkeypatch):
@@ -117,7 +117,7 @@ async def test_clock_times_follow_their_author_to_a_new_zone(rig):
     await rig.add("theirs", rig.member, cron="0 20 * * *", say="hi")
     moves = await rig.scheduler.authors.set_zone(rig.people.owner, ZoneInfo("Asia/Tokyo"))
     assert (moves.moved, len(moves.one_shots)) == (2, 2)
-    all_jobs = await rig.jobs.visible_to(rig.owner).order_by("id")
+    all_jobs = await rig.jobs.listing(rig.owner).oldest()
     assert [job.next_run_at.hour for job in all_jobs] == [11, 11, 11, 19, 19, 19]
     await rig.configure(timezone="Europe/London")
     assert (await rig.job("theirs")).next_run_at.hour == 20

@@ -45,7 +45,7 @@ async def test_a_delay_is_real_time_across_a_clock_change(rig):
 async def test_a_past_time_is_refused_with_the_current_one(rig):
     with pytest.raises(UserError, match="It is now Fri 2027-01-08 11:00 in Europe/Rome"):
         await rig.add(at="2026-01-09T09:00", say="hi")
-    assert await rig.jobs.visible_to(rig.owner).count() == 0
+    assert await rig.jobs.listing(rig.owner).count() == 0
 
 
 async def test_nothing_shifts_an_interval(rig):
@@ -151,7 +151,7 @@ async def test_an_edit_made_while_a_one_shot_runs_stands(rig, changes, next_run_
 async def test_delete_after_run_keeps_the_history(rig):
     await rig.add(in_="1m", say="hi", delete_after_run=True)
     await rig.advance(60)
-    assert await rig.jobs.visible_to(rig.owner).count() == 0
+    assert await rig.jobs.listing(rig.owner).count() == 0
     assert [run.summary for run in await rig.scheduler.runs.history(rig.owner, "job")] == ["hi"]
 
 

@@ -10,7 +10,7 @@ from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.jobs.service import Change
 from wakeful.scheduler.jobs.transfer import export_jobs, import_jobs
 from wakeful.scheduler.tables import Delivery, Job, Run
-from wakeful.scheduler.views.agenda import agenda
+from wakeful.scheduler.views.agenda import read_agenda
 from wakeful.scheduler.views.why import explain
 
 pytestmark = pytest.mark.both_databases
@@ -54,12 +54,12 @@ async def test_the_agenda_lists_the_week_sums_up_what_is_frequent_and_gives_the_
     await rig.scheduler.runs.start(await rig.job("daily"))
     await rig.settle()
     await rig.write("UPDATE runs SET cost_usd = 0.5")
-    week = await agenda(rig.scheduler, rig.owner)
+    week = await read_agenda(rig.scheduler, rig.owner)
     counts = {one.job.name: one.count for one in week.prospects}
     assert counts == {"daily": 7, "often": 5 * 8 * 60, "twice": 2}
     assert [job.name for _, job in week.timeline()][:5] == [*["twice", "daily"] * 2, "daily"]
     assert week.cost_usd == 3.5
-    assert (await agenda(rig.scheduler, rig.member)).prospects == []
+    assert (await read_agenda(rig.scheduler, rig.member)).prospects == []
 
 
 async def test_exported_jobs_go_on_as_they_were(rig):

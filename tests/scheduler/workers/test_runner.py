@@ -10,7 +10,7 @@ from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.outcome import JobUnusableError, PostponedError
 from wakeful.scheduler.runs.request import Cause, RunRequest
-from wakeful.scheduler.tables import Run
+from wakeful.scheduler.tables import PauseKind, Run
 from wakeful.scheduler.workers.runner import MOST_INTERRUPTIONS
 
 pytestmark = pytest.mark.both_databases
@@ -183,7 +183,7 @@ async def test_an_outage_never_pauses_and_is_announced_every_six_hours(rig):
 
 async def test_an_unusable_job_is_paused_at_once_and_the_owner_hears(rig):
     await rig.add(actor=rig.member, every=60, prompt="work")
-    rig.work.plan("job", JobUnusableError("Its workspace is gone."))
+    rig.work.plan("job", JobUnusableError("Its workspace is gone.", PauseKind.OUT_OF_REACH))
     await rig.advance(60)
     assert (await rig.job()).paused_reason == "Its workspace is gone."
     assert rig.texts() == rig.texts(MEMBER) == ["Job “job” is paused. Its workspace is gone."]
