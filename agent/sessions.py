@@ -136,9 +136,11 @@ class Sessions:
 
     async def prune(self, before: datetime) -> None:
         active = "SELECT 1 FROM runs WHERE runs.id = entries.run_id AND finished_at IS NULL"
-        await delete_old(self._db, "entries", f"created_at < $1 AND NOT EXISTS ({active})", before)
-        await delete_old(self._db, "sessions", "updated_at < $1", before)
-        await delete_old(self._db, "approvals", "asked_at < $1", before)
+        await delete_old(
+            self._db, "entries", f"created_at < {{cutoff}} AND NOT EXISTS ({active})", before
+        )
+        await delete_old(self._db, "sessions", "updated_at < {cutoff}", before)
+        await delete_old(self._db, "approvals", "asked_at < {cutoff}", before)
 
     def _note(self, session: str, run: Run, text: str) -> Entry:
         sent = f"Sent here by the job “{run.job_name}”, {self._context.clock.now():%F %R} UTC"

@@ -212,7 +212,7 @@ class Run(_PlainAttributes, Model):
 
     @property
     def session_id(self) -> SessionId:
-        with suppress(UserError):  # A run whose order is damaged is still listed.
+        with suppress(UserError):  # A run whose request is damaged is still listed.
             if self.request.session:
                 return self.request.session
             if self.job_id and self.request.action.session_mode == "persistent":

@@ -4,7 +4,9 @@ from collections.abc import AsyncIterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from wakeful.core.db.database import Database
 from wakeful.core.db.fields import as_instant
+from wakeful.scheduler import queries
 from wakeful.scheduler.runs.request import Chain, SeenEvent
 from wakeful.scheduler.schedules.event import EventSchedule
 from wakeful.scheduler.tables import HeldEvent, Job, Run
@@ -29,14 +31,12 @@ def new_event_moves_release(job: Job) -> bool:
     return job.due_at is None or (isinstance(schedule, EventSchedule) and schedule.debounce_ms > 0)
 
 
-async def plan_release(job: Job, now: datetime) -> None:
+async def plan_release(db: Database, job: Job, now: datetime) -> None:
     """Set when the timer is to make a run of what the job holds."""
     schedule = job.spec.schedule
     if not job.event_type or not isinstance(schedule, EventSchedule):
         return
-    held = f"SELECT held_at FROM held_events WHERE job_id = {job.id:d} ORDER BY id"
-    sql = f"SELECT ({held} LIMIT 1) AS oldest, ({held} DESC LIMIT 1) AS newest"
-    (row,) = await HeldEvent._meta.db.execute_query_dict(sql)
+    (row,) = await db.query(queries.HELD_SPAN, job_id=job.id)
     oldest, newest = as_instant(row["oldest"]), as_instant(row["newest"])
     if oldest is None or newest is None:
         job.due_at = None
@@ -48,12 +48,13 @@ async def plan_release(job: Job, now: datetime) -> None:
         job.due_at = max(job.due_at, job.fired_at + timedelta(milliseconds=schedule.cooldown_ms))
 
 
-async def take_batches(job: Job, now: datetime) -> AsyncIterator[Batch]:
+async def take_batches(db: Database, job: Job, now: datetime) -> AsyncIterator[Batch]:
     """The events of each run to make now. It ends when the job does."""
     schedule = job.spec.schedule
     assert isinstance(schedule, EventSchedule)
     gathers = schedule.debounce_ms or schedule.cooldown_ms
-    if (room := MOST_QUEUED - await Run.filter(lane=job.lane).count()) < MOST_QUEUED / 2:
+    room = MOST_QUEUED - await Run.filter(lane=job.lane).count()
+    if room < MOST_QUEUED / 2:
         job.due_at = now + _WAIT_FOR_ROOM
         return
     held = HeldEvent.filter(job_id=job.id)
@@ -66,4 +67,4 @@ async def take_batches(job: Job, now: datetime) -> AsyncIterator[Batch]:
             chain = Chain.parse_json(deepest.chain_json) if deepest.chain_json else None
             yield Batch(events, deepest.depth, chain)
     await held.filter(id__in=[row.id for row in rows]).delete()
-    await plan_release(job, now)
+    await plan_release(db, job, now)

@@ -13,6 +13,7 @@ from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError, UserError
 from wakeful.core.validation import StrictModel
+from wakeful.scheduler import queries
 from wakeful.scheduler.events import chains
 from wakeful.scheduler.events.filters import passes, type_patterns
 from wakeful.scheduler.events.holding import new_event_moves_release, plan_release
@@ -139,7 +140,7 @@ class Events:
             await self._db.insert(held)
             moved = [job for job in jobs.values() if new_event_moves_release(job)]
             for job in moved:
-                await plan_release(job, now)
+                await plan_release(self._db, job, now)
             await self._db.save(moved, "due_at")
             self._db.signal(Topic.JOBS)
 
@@ -149,8 +150,7 @@ class Events:
         if not takers or chain.first_run == run.id:
             return takers
         counted = await self._db.query(
-            "UPDATE events SET followers = followers + $2 WHERE event_id = $1 RETURNING followers",
-            *(chains.event_id_of(chain.first_run), len(takers)),
+            queries.ADD_FOLLOWERS, event_id=chains.event_id_of(chain.first_run), more=len(takers)
         )
         if not counted or counted[0]["followers"] <= chains.MOST_FOLLOWERS:
             return takers
@@ -164,9 +164,8 @@ class Events:
 
     async def _waiting_for(self, *event_types: str, lock: bool = True) -> list[Job]:
         names = [name for event_type in event_types for name in type_patterns(event_type)]
-        marks = ", ".join(f"${n}" for n in range(1, len(names) + 1))
-        sql = f"SELECT * FROM jobs WHERE event_type IN ({marks}) ORDER BY id"
-        return await self._db.rows(Job, f"{sql} FOR UPDATE" if lock else sql, *names)
+        query = queries.LOCK_LISTENERS if lock else queries.LISTENERS
+        return await self._db.rows(Job, query, types=names)
 
     def _belongs_to(self, job: Job, person_id: int) -> bool:
         author, reader = self._context.people.find(job.author), self._context.people.find(person_id)

@@ -7,6 +7,7 @@ from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.text import count
 from wakeful.core.users import UNPAIRED_OWNER, Person
+from wakeful.scheduler import queries
 from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.jobs import planning
 from wakeful.scheduler.jobs.listing import FIRING
@@ -69,24 +70,17 @@ class Authors:
 
     async def _authors(self) -> list[int]:
         """One index probe an author, however many jobs they have."""
-        authors = [-1]
-        sql = "SELECT min(author) AS next FROM jobs WHERE author > $1"
-        while (author := (await self._db.query(sql, authors[-1]))[0]["next"]) is not None:
-            authors.append(author)
-        return authors[1:]
+        authors: list[int] = []
+        while True:
+            (row,) = await self._db.query(queries.NEXT_AUTHOR, after=authors[-1] if authors else -1)
+            if row["author"] is None:
+                return authors
+            authors.append(row["author"])
 
     async def _hand_to(self, owner: Person) -> None:
-        await self._db.query(
-            """UPDATE jobs SET author = $2 WHERE author = $1 AND NOT EXISTS (
-                   SELECT 1 FROM jobs AS own WHERE own.author = $2 AND own.name = jobs.name)""",
-            *(UNPAIRED_OWNER, owner.id),
-        )
-        # Files act as the owner, whoever that is now.
-        await self._db.query(
-            """UPDATE jobs SET author = $1 WHERE source > '' AND author + 0 <> $1 AND NOT EXISTS (
-                   SELECT 1 FROM jobs AS own WHERE own.author = $1 AND own.name = jobs.name)""",
-            owner.id,
-        )
+        """The owner gets the jobs from before there was one, and those of files."""
+        await self._db.query(queries.GIVE_JOBS_TO_OWNER, author=UNPAIRED_OWNER, owner=owner.id)
+        await self._db.query(queries.GIVE_FILE_JOBS_TO_OWNER, owner=owner.id)
 
     async def _move_jobs(self, author_id: int, zone: ZoneInfo) -> int:
         now = self._context.clock.now()

@@ -109,7 +109,7 @@ class JobsFromFiles:
                     was_approved and old and old.executes == spec.executes
                 )
                 job.previous, job.revision = None, job.revision + 1
-                await plan_release(job, now)
+                await plan_release(self._db, job, now)
             else:
                 job = self._editor.new(spec, actor, self._context.clock.now())
                 job.approved = trusted

@@ -8,8 +8,13 @@ from wakeful.scheduler.runs.outcome import JobUnusableError
 from wakeful.scheduler.tables import Job, PauseKind, Run
 
 HEALTH_COLUMNS = (
-    *("last_status", "last_error", "permanent_failures", "announced_error", "announced_at"),
-    *("run_secs", "last_seen"),
+    "last_status",
+    "last_error",
+    "permanent_failures",
+    "announced_error",
+    "announced_at",
+    "run_secs",
+    "last_seen",
 )
 FAILURES_BEFORE_PAUSE = 10
 _REPEAT_ALERT_AFTER = timedelta(hours=6)

@@ -11,6 +11,7 @@ from wakeful.core.db.database import Database
 from wakeful.core.db.signals import Topic
 from wakeful.core.time.moments import parse_moment, require_future
 from wakeful.core.time.zones import instant_of, wall_time
+from wakeful.scheduler import queries
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import states as run_states
@@ -153,8 +154,8 @@ async def withdraw_early_run(
     """
     if not job.fired_at or now - job.fired_at > LONGEST_LEAD:
         return
-    sql = "SELECT * FROM runs WHERE job_id = $1 AND slot > $2 FOR UPDATE"
-    for run in await db.rows(Run, sql, job.id, max(now, job.fired_at)):
+    early = await db.rows(Run, queries.LOCK_EARLY_RUNS, job_id=job.id, after=max(now, job.fired_at))
+    for run in early:
         has_result = run.is_active or run.status == Status.SUCCEEDED
         if has_result and not (run.started_at and run.request.action.command):
             await run_states.withdraw(db, run, reason, now)

@@ -10,6 +10,7 @@ from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import ConflictError, NotAllowedError, NotFoundError, UserError
 from wakeful.core.time.moments import PAST_TOLERANCE, describe_moment
+from wakeful.scheduler import queries
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.events.holding import plan_release
 from wakeful.scheduler.jobs import planning
@@ -119,7 +120,7 @@ class Jobs:
             if spec:
                 self._editor.apply(job, spec, actor, now)
                 await self._check_name_is_free(job)
-                await plan_release(job, now)
+                await plan_release(self._db, job, now)
             if enabled is not None:
                 await self._switch(job, enabled, now)
             if not before.differs_from(job):
@@ -171,7 +172,7 @@ class Jobs:
                     await self._withdraw(job, now)
                     earlier.restore(job, self._context.people, now)
                     await self._check_name_is_free(job)
-                    await plan_release(job, now)
+                    await plan_release(self._db, job, now)
                 await self._switch(job, earlier.enabled, now)
             except UserError as error:
                 raise UserError(f"That cannot be undone. {error}") from None
@@ -188,7 +189,7 @@ class Jobs:
 
     async def lock(self, job: Job) -> tuple[Job, datetime]:
         """The job for changing, with its due slot recorded first so that no edit can lose it."""
-        rows = await self._db.rows(Job, "SELECT * FROM jobs WHERE id = $1 FOR UPDATE", job.id)
+        rows = await self._db.rows(Job, queries.LOCK_JOBS, ids=[job.id])
         if not rows:
             raise NotFoundError(f"Not found: there is no job “{job.name}”.")
         job, now = rows[0], self._context.clock.now()
@@ -213,7 +214,7 @@ class Jobs:
                 f"Job “{job.name}” was due {describe_moment(job.next_run_at, job.tz, now)}, "
                 "while it was paused. Give it a new time, or run it now."
             )
-        await plan_release(job, now)
+        await plan_release(self._db, job, now)
 
     async def _at_revision(self, job_id: int, revision: int, actor: Actor) -> tuple[Job, datetime]:
         job, now = await self.lock(await self.find(job_id, actor))

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from pydantic import AwareDatetime, Field
 
-from wakeful.core.db.database import Database, id_list
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import ConflictError, UserError
 from wakeful.core.users import UNPAIRED_OWNER
@@ -72,17 +71,16 @@ async def import_jobs(scheduler: Scheduler, items: object) -> int:
             name = f" (“{item['name']}”)" if isinstance(item, dict) and "name" in item else ""
             raise UserError(f"Job {number}{name[:110]}: {error} Nothing was imported.") from None
     async with db.transaction(Topic.JOBS):
-        await _drop_known(db, jobs)
+        await _drop_known(jobs)
         await db.insert(list(jobs.values()))
     return len(jobs)
 
 
-async def _drop_known(db: Database, jobs: dict[tuple[int, str], Job]) -> None:
-    stored = await db.query("SELECT id, author, name FROM jobs")
-    ids = [row["id"] for row in stored if (row["author"], row["name"]) in jobs]
+async def _drop_known(jobs: dict[tuple[int, str], Job]) -> None:
+    stored = await Job.all().values_list("id", "author", "name")
+    ids = [job_id for job_id, author, name in stored if (author, name) in jobs]
     for start in range(0, len(ids), _JOBS_A_QUERY):
-        some = id_list(ids[start : start + _JOBS_A_QUERY])
-        for twin in await db.rows(Job, f"SELECT * FROM jobs WHERE id IN ({some})"):
+        for twin in await Job.filter(id__in=ids[start : start + _JOBS_A_QUERY]):
             if not is_same(twin, jobs.pop((twin.author, twin.name))):
                 raise ConflictError(
                     f"There is a different job “{twin.name}” already. Nothing was imported."

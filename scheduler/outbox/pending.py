@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from wakeful.core.context import Context
-from wakeful.core.db.database import id_list
+from wakeful.scheduler import queries
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import states as run_states
@@ -34,23 +34,19 @@ class PendingResult:
 async def pending_results(context: Context, actor: Actor) -> list[PendingResult]:
     """What is held for this chat and, outside a group, what their own jobs hold. Soonest first."""
     db, now = context.db, context.clock.now()
-    lane = actor.chat.destination.lane
     held = await db.rows(
         Delivery,
-        """SELECT * FROM deliveries WHERE status = 'pending' AND release_at > $1 AND EXISTS (
-               SELECT 1 FROM runs WHERE id = run_id AND (deliveries.lane = $2 OR author = $3))
-           ORDER BY release_at LIMIT $4""",
-        *(now, lane, -1 if actor.group else actor.person.id, MOST_PENDING),
+        queries.HELD_DELIVERIES,
+        now=now,
+        lane=actor.chat.destination.lane,
+        author=None if actor.group else actor.person.id,
+        most=MOST_PENDING,
     )
+    early = await db.rows(Run, queries.ACTIVE_EARLY_RUNS, now=now)
     found = {
-        run.id: PendingResult(run, run.slot)
-        for run in await db.rows(
-            Run, "SELECT * FROM runs WHERE status IN ('queued', 'running') AND slot > $1", now
-        )
-        if run.slot and _is_theirs(run, actor)
+        run.id: PendingResult(run, run.slot) for run in early if run.slot and _is_theirs(run, actor)
     }
-    ids = id_list(one.run_id or 0 for one in held)
-    runs = {run.id: run for run in await db.rows(Run, f"SELECT * FROM runs WHERE id IN ({ids})")}
+    runs = {run.id: run for run in await Run.filter(id__in={one.run_id for one in held})}
     for one in held:
         if run := runs.get(one.run_id or 0):
             found.setdefault(run.id, PendingResult(run, one.release_at)).deliveries.append(one)

@@ -16,7 +16,19 @@ from wakeful.scheduler.tables import Delivery, DeliveryErrorCode, DeliveryStatus
 
 _PENDING = DeliveryStatus.PENDING.value
 # Said this way, it keeps SQLite from walking all that is pending instead of one job's or run's.
-_IS_PENDING = "status NOT IN ('sent', 'failed', 'cancelled')"
+_IS_PENDING = Q(status__not_in=[status.value for status in DeliveryStatus if status != _PENDING])
+_REPEATED_COLUMNS = (
+    "run_id",
+    "follows_job",
+    "destination",
+    "lane",
+    "title",
+    "text",
+    "markdown",
+    "buttons_json",
+    "nag_secs",
+    "nags_left",
+)
 _GONE = "That reminder is no longer on record."
 
 
@@ -109,14 +121,14 @@ class Outbox:
 
     async def stop_following(self, job_id: int) -> None:
         """Cancel the nags and snoozes of a job's reminders."""
-        await self._stop_repeats("follows_job = $1", job_id)
+        await self._stop_repeats(Q(follows_job=job_id))
 
     async def withdraw(self, run_id: int) -> None:
         """Cancel whatever a run has yet to send."""
-        await self._cancel("run_id = $1", run_id)
+        await self._cancel(Q(run_id=run_id))
 
     async def withdraw_from(self, run_id: int, lane: str) -> None:
-        await self._cancel("run_id = $1 AND lane = $2", run_id, lane)
+        await self._cancel(Q(run_id=run_id, lane=lane))
 
     async def send_again(self, destination: Destination) -> None:
         """Queue what could not be sent before the chat was opened, each once and without nags."""
@@ -157,23 +169,22 @@ class Outbox:
         first = await Delivery.filter(run_id=run_id, lane=lane).order_by("id").first()
         if first is None:
             raise NotFoundError(_GONE)
-        await self._stop_repeats("run_id = $1 AND lane = $2", run_id, lane)
+        await self._stop_repeats(Q(run_id=run_id, lane=lane))
         return first
 
-    async def _stop_repeats(self, which: str, *values: object) -> None:
+    async def _stop_repeats(self, which: Q) -> None:
         """A reminder that has not gone out yet still does, once."""
         async with self._db.transaction():
-            await self._cancel(f"{which} AND is_repeat", *values)
-            sql = f"UPDATE deliveries SET nags_left = 0 WHERE {which} AND {_IS_PENDING}"
-            await self._db.query(sql, *values)
+            await self._cancel(which & Q(is_repeat=True))
+            await Delivery.filter(which, _IS_PENDING).update(nags_left=0)
 
-    async def _cancel(self, which: str, *values: object) -> None:
+    async def _cancel(self, which: Q) -> None:
         async with self._db.transaction():
-            await self._db.query(
-                f"""UPDATE deliveries SET status = 'cancelled', follows_job = NULL, retry_at = NULL,
-                        settled_at = ${len(values) + 1}
-                    WHERE {which} AND {_IS_PENDING}""",
-                *(*values, self._context.clock.now()),
+            await Delivery.filter(which, _IS_PENDING).update(
+                status=DeliveryStatus.CANCELLED.value,
+                follows_job=None,
+                retry_at=None,
+                settled_at=self._context.clock.now(),
             )
 
 
@@ -183,10 +194,5 @@ def refusal_key(lane: str) -> str:
 
 
 def repeat_of(delivery: Delivery, at: datetime) -> Delivery:
-    same = (
-        *("run_id", "follows_job", "destination", "lane", "title", "text", "markdown"),
-        *("buttons_json", "nag_secs", "nags_left"),
-    )
-    return Delivery(
-        is_repeat=True, release_at=at, **{name: getattr(delivery, name) for name in same}
-    )
+    same = {name: getattr(delivery, name) for name in _REPEATED_COLUMNS}
+    return Delivery(is_repeat=True, release_at=at, **same)

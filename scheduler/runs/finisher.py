@@ -114,7 +114,7 @@ class RunFinisher:
             job.runs_made -= 1
             if job.has_ended and not spec.is_one_shot:
                 planning.plan_after(job, max(run.scheduled_for, job.fired_at or self._now))
-                await plan_release(job, self._now)
+                await plan_release(self._db, job, self._now)
             await self._save_plan(job)
 
     async def _save_plan(self, job: Job) -> None:

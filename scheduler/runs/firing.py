@@ -8,6 +8,7 @@ from wakeful.core.db.database import Database
 from wakeful.core.db.fields import UNREADABLE
 from wakeful.core.db.signals import Topic
 from wakeful.core.time.moments import describe_moment
+from wakeful.scheduler import queries
 from wakeful.scheduler.events.holding import Batch, take_batches
 from wakeful.scheduler.jobs.planning import PLAN_COLUMNS, plan_after
 from wakeful.scheduler.jobs.spec import Action
@@ -55,13 +56,14 @@ def new_run(job: Job, cause: Cause, at: datetime, batch: Batch = _NO_EVENTS) -> 
 
 async def fire(db: Database, outbox: Outbox, jobs: Sequence[Job], now: datetime) -> None:
     """Record the runs of those among these locked jobs that are due, and plan their next."""
-    if not (due := [job for job in jobs if job.due_at and job.due_at <= now]):
+    due = [job for job in jobs if job.due_at and job.due_at <= now]
+    if not due:
         return
     busy, runs = await _busy_lanes(db, due), []
     for job in due:
         try:
             if job.event_type:
-                runs += await _event_runs(job, now)
+                runs += await _event_runs(db, job, now)
             else:
                 runs += _slot_runs(job, now, is_busy=job.lane in busy)
         except (ValueError, KeyError, OverflowError) as error:  # Its definition, zone or times.
@@ -73,14 +75,14 @@ async def fire(db: Database, outbox: Outbox, jobs: Sequence[Job], now: datetime)
 
 
 async def _busy_lanes(db: Database, jobs: Sequence[Job]) -> set[str]:
-    lanes = ", ".join(f"'{job.lane}'" for job in jobs)
-    return {row["lane"] for row in await db.query(f"SELECT lane FROM runs WHERE lane IN ({lanes})")}
+    rows = await db.query(queries.BUSY_LANES, lanes=[job.lane for job in jobs])
+    return {row["lane"] for row in rows}
 
 
-async def _event_runs(job: Job, now: datetime) -> list[Run]:
+async def _event_runs(db: Database, job: Job, now: datetime) -> list[Run]:
     plan_after(job, now)
     runs = []
-    async for batch in take_batches(job, now):
+    async for batch in take_batches(db, job, now):
         runs.append(new_run(job, Cause.EVENT, now, batch))
         job.runs_made += 1
         plan_after(job, now)

@@ -73,7 +73,7 @@ class RunRequest(StrictModel):
     note: str = ""
     """What whoever started it by hand added to its prompt."""
     parent: "RunRequest | None" = None
-    """For a task, the order under which its session is woken."""
+    """For a task, the request under which its session is woken."""
 
     def as_json(self) -> str:
         return self.model_dump_json(exclude_defaults=True)

@@ -8,10 +8,10 @@ from functools import partial
 import structlog
 
 from wakeful.core.context import Context
-from wakeful.core.db.database import id_list
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import PermanentError, TransientError, UserError, WorkError
 from wakeful.core.loops import persist, repeat, stop
+from wakeful.scheduler import queries
 from wakeful.scheduler.addresses import WEB, Chat, DestinationKind
 from wakeful.scheduler.outbox.destinations import describe_destination
 from wakeful.scheduler.outbox.results import title_now
@@ -29,17 +29,6 @@ Send = Callable[[Delivery, Progress], Awaitable[None]]
 _MOST_IN_FLIGHT = 64
 _SAFETY_CHECK_SECS = 15
 GRACE_SECS = 3
-# The first pending delivery of each lane, in two index probes a lane however long its backlog.
-_HEADS = """
-    WITH RECURSIVE lanes (name) AS (
-        SELECT min(lane) FROM deliveries WHERE status = 'pending'
-        UNION ALL
-        SELECT (SELECT min(lane) FROM deliveries WHERE status = 'pending' AND lane > name)
-        FROM lanes WHERE name IS NOT NULL),
-    heads (id) AS (
-        SELECT (SELECT id FROM deliveries WHERE status = 'pending' AND lane = name
-                ORDER BY release_at, id LIMIT 1)
-        FROM lanes)"""
 
 
 class Dispatcher:
@@ -72,12 +61,11 @@ class Dispatcher:
             return None
         heads = await self._db.rows(
             Delivery,
-            f"""{_HEADS} SELECT * FROM deliveries
-                WHERE id IN (SELECT id FROM heads) AND id NOT IN ({id_list(one.id for one in busy)})
-                  AND release_at <= $1 AND coalesce(retry_at <= $1, TRUE)
-                  {"" if run_id is None else f"AND run_id = {run_id:d}"}
-                ORDER BY release_at, id LIMIT $2""",
-            *(now, _MOST_IN_FLIGHT - len(busy)),
+            queries.READY_DELIVERIES,
+            now=now,
+            busy=[delivery.id for delivery in busy],
+            run_id=run_id,
+            most=_MOST_IN_FLIGHT - len(busy),
         )
         busy_lanes = {delivery.lane for delivery in busy}
         for delivery in heads:
@@ -85,14 +73,8 @@ class Dispatcher:
                 task = self._db.spawn(self._deliver(delivery))
                 self._db.cluster.fence(task)
                 self._in_flight[task], self._has_begun_any = delivery, True
-                task.add_done_callback(self._landed)
-        return await self._db.instant(
-            """SELECT min(at) FROM (
-                   SELECT min(release_at) AS at FROM deliveries
-                   WHERE status = 'pending' AND release_at > $1
-                   UNION SELECT min(retry_at) FROM deliveries WHERE retry_at > $1) AS soonest""",
-            now,
-        )
+                task.add_done_callback(self._forget)
+        return await self._db.instant(queries.NEXT_RELEASE, now=now)
 
     async def drain(self, seconds: float | None = None) -> bool:
         """Wait for the sends under way, and say whether there were any since the last call."""
@@ -105,7 +87,7 @@ class Dispatcher:
         """Give up on recording sends. Until then that goes on, also without the lead."""
         await stop(*self._recordings)
 
-    def _landed(self, task: asyncio.Task[None]) -> None:
+    def _forget(self, task: asyncio.Task[None]) -> None:
         self._in_flight.pop(task, None)
         self._recordings.pop(task, None)
         self._wake.set()
@@ -126,10 +108,10 @@ class Dispatcher:
         await self._record(delivery, partial(self._settle, delivery, error))
 
     async def _record(self, delivery: Delivery, write: Callable[[], Awaitable[None]]) -> None:
-        """What was accepted would be sent again if this were cut short with its send."""
+        """Store a send's outcome, even if cancelled. Otherwise it is resent after a restart."""
         recording = self._db.spawn(persist(write, self._clock))
         self._recordings[recording] = delivery
-        recording.add_done_callback(self._landed)
+        recording.add_done_callback(self._forget)
         await asyncio.shield(recording)
 
     def _check_reader(self, delivery: Delivery) -> None:
@@ -151,19 +133,22 @@ class Dispatcher:
         now = self._clock.now()
         cause = error and self._context.secrets.mask(str(error))
         retry_at = retries.resend_at(delivery, error, now)
-        status = "pending" if retry_at else "failed" if error else "sent"
+        status = DeliveryStatus.SENT
+        if error:
+            status = DeliveryStatus.PENDING if retry_at else DeliveryStatus.FAILED
         async with self._db.transaction():
             if status == DeliveryStatus.FAILED:
                 await self._report_refusal(delivery, cause or "")
             # The row as it is now tells whether Done was pressed during the send.
             stored = await self._db.query(
-                """UPDATE deliveries
-                   SET status = $2, error = $3, retry_at = $4, settled_at = $5, follows_job = $6,
-                       error_code = $7, attempts = attempts + 1
-                   WHERE id = $1 AND status = 'pending' RETURNING nags_left""",
-                *(delivery.id, status, cause, retry_at),
-                *((None, delivery.follows_job) if retry_at else (now, None)),
-                error and _code_of(error, is_final=retry_at is None).value,
+                queries.SETTLE_DELIVERY,
+                id=delivery.id,
+                status=status,
+                error=cause,
+                error_code=error and _code_of(error, is_final=retry_at is None),
+                retry_at=retry_at,
+                settled_at=None if retry_at else now,
+                follows_job=delivery.follows_job if retry_at else None,
             )
             if stored and stored[0]["nags_left"] and delivery.nag_secs and not error:
                 nag = repeat_of(delivery, now + timedelta(seconds=delivery.nag_secs))
@@ -177,16 +162,19 @@ class Dispatcher:
         is_for_owner = delivery.lane in (WEB, Chat(self._people.owner.id).destination)
         if is_for_owner and delivery.run_id is None:
             return  # A notice about a refused notice would be refused too.
-        before = [await self._last(delivery.lane, status) for status in ("sent", "failed")]
+        settled = (DeliveryStatus.SENT, DeliveryStatus.FAILED)
+        before = [await self._last(delivery.lane, status) for status in settled]
         last = max(filter(None, before), key=lambda one: (one.release_at, one.id), default=None)
         if not (last and last.error == cause):
             where = describe_destination(delivery.destination, self._people)
             key = f"{refusal_key(delivery.lane)}{delivery.id}"
             await self._outbox.tell_owner(f"I could not deliver to {where}. {cause}", key=key)
 
-    async def _last(self, lane: str, status: str) -> Delivery | None:
+    async def _last(self, lane: str, status: DeliveryStatus) -> Delivery | None:
         return (
-            await Delivery.filter(status=status, lane=lane).order_by("-release_at", "-id").first()
+            await Delivery.filter(status=status.value, lane=lane)
+            .order_by("-release_at", "-id")
+            .first()
         )
 
 

@@ -8,9 +8,9 @@ import structlog
 
 from wakeful.core.context import Context
 from wakeful.core.db.backend import StorageError
-from wakeful.core.db.database import id_list
 from wakeful.core.errors import WorkError
 from wakeful.core.loops import repeat
+from wakeful.scheduler import queries
 from wakeful.scheduler.events.service import Events
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import states as run_states
@@ -103,7 +103,5 @@ class Recorder:
                 await self._outbox.tell(run.author, f"“{run.job_name}” failed. {run.reason}")
 
     async def _lock_jobs(self, runs: list[Run]) -> list[Job]:
-        if not (ids := [run.job_id for run in runs if run.job_id]):
-            return []
-        sql = f"SELECT * FROM jobs WHERE id IN ({id_list(ids)}) ORDER BY id FOR UPDATE"
-        return await self._db.rows(Job, sql)
+        ids = [run.job_id for run in runs if run.job_id]
+        return await self._db.rows(Job, queries.LOCK_JOBS, ids=ids) if ids else []

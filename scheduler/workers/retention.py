@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from wakeful.core.context import Context
 from wakeful.core.db.database import Database
+from wakeful.core.db.query import Query
 from wakeful.scheduler.settings import SchedulerSettings
 
 Prune = Callable[[datetime], Awaitable[object]]
@@ -13,28 +14,26 @@ Prune = Callable[[datetime], Awaitable[object]]
 _ROWS_A_STEP = 1000
 # Each `coalesce` and `NOT IN` keeps SQLite from choosing that column's index, which is far worse.
 _OLD = {
-    "runs": """finished_at < $1 AND NOT EXISTS (
+    "runs": """finished_at < {cutoff} AND NOT EXISTS (
         SELECT 1 FROM deliveries
         WHERE run_id = runs.id AND status NOT IN ('sent', 'failed', 'cancelled'))""",
-    "deliveries": "settled_at < $1",
-    "events": "received_at < $1",
+    "deliveries": "settled_at < {cutoff}",
+    "events": "received_at < {cutoff}",
     # Those that have ended, unless they failed or a file defines them.
-    "jobs": """due_at IS NULL AND enabled AND fired_at < $1
+    "jobs": """due_at IS NULL AND enabled AND fired_at < {cutoff}
         AND coalesce(event_type, source, invalid) IS NULL
         AND coalesce(last_status, '') <> 'failed'""",
-    "held_events": "held_at < $1 AND NOT EXISTS (SELECT 1 FROM jobs WHERE id = job_id)",
+    "held_events": "held_at < {cutoff} AND NOT EXISTS (SELECT 1 FROM jobs WHERE id = job_id)",
 }
 
 
 async def delete_old(db: Database, table: str, condition: str, cutoff: datetime) -> None:
-    """Delete the rows that meet a condition on `$1`, in transactions that hold nobody up."""
-    sql = (
-        f"DELETE FROM {table} WHERE id IN"
-        f" (SELECT id FROM {table} WHERE {condition} LIMIT {_ROWS_A_STEP}) RETURNING id"
-    )
+    """Delete the rows that meet a condition on `{cutoff}`, in transactions that hold nobody up."""
+    some = f"SELECT id FROM {table} WHERE {condition} LIMIT {_ROWS_A_STEP}"
+    query = Query(f"DELETE FROM {table} WHERE id IN ({some}) RETURNING id")
     while True:
         async with db.transaction():
-            deleted = await db.query(sql, cutoff)
+            deleted = await db.query(query, cutoff=cutoff)
         if len(deleted) < _ROWS_A_STEP:
             return
 

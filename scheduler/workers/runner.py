@@ -12,6 +12,7 @@ from wakeful.core.db.signals import Topic
 from wakeful.core.errors import PermanentError, TransientError, UserError, WorkError
 from wakeful.core.loops import repeat, stop, together
 from wakeful.core.time.durations import describe_duration
+from wakeful.scheduler import queries
 from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.runs.outcome import Execute, Result
 from wakeful.scheduler.runs.request import Cause
@@ -74,7 +75,7 @@ class Runner:
                 task = db.spawn(self._carry_out(run))
                 self._tasks[task] = run
                 task.add_done_callback(self._ended)
-        return now if more else await self._next_ready(now)
+        return now if more else await db.instant(queries.NEXT_READY, now=now)
 
     async def reconcile(self) -> None:
         """Stop what is no longer ours to run, and queue again what nobody is running."""
@@ -90,9 +91,10 @@ class Runner:
             me, in_hand = self._db.cluster.worker, {(run.id, run.claims) for run in ours}
             others = {run.worker for run in running} - {me}
             gone = {me, *(await self._db.cluster.departed(others) if others else ())}
-            if abandoned := [
+            abandoned = [
                 run for run in running if run.worker in gone and (run.id, run.claims) not in in_hand
-            ]:
+            ]
+            if abandoned:
                 async with self._db.transaction():
                     await run_states.release(self._db, abandoned, self._clock.now())
 
@@ -108,15 +110,6 @@ class Runner:
         del self._tasks[task]
         if task.cancelled():  # Its place is free, and no record of it will say so.
             self._db.signals.emit([Topic.QUEUED])
-
-    async def _next_ready(self, now: datetime) -> datetime | None:
-        return await self._db.instant(
-            """SELECT min(at) FROM (
-                   SELECT min(ready_at) AS at FROM runs WHERE limited = TRUE AND ready_at > $1
-                   UNION SELECT min(ready_at) FROM runs WHERE limited = FALSE AND ready_at > $1
-               ) AS soonest""",
-            now,
-        )
 
     async def _carry_out(self, run: Run) -> None:
         outcome: Result | WorkError

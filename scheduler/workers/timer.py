@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.loops import repeat
+from wakeful.scheduler import queries
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.firing import fire
 from wakeful.scheduler.tables import Job
@@ -28,9 +29,9 @@ class Timer:
     async def step(self) -> datetime | None:
         async with self._db.transaction():
             now = self._clock.now()
-            due = await self._lock("due_at <= $1", now)
+            due = await self._db.rows(Job, queries.LOCK_DUE_JOBS, now=now, most=_JOBS_A_STEP)
             await fire(self._db, self._outbox, due, now)
-        soonest = await self._db.instant("SELECT min(due_at) FROM jobs")
+        soonest = await self._db.instant(queries.NEXT_DUE)
         if soonest and soonest <= now and not due:
             return now + _WAIT_FOR_LOCK  # Another process has it.
         return soonest
@@ -38,11 +39,7 @@ class Timer:
     async def flag_damaged(self) -> None:
         """Find the due times that are damaged in a way that sorts them after every real one."""
         async with self._db.transaction():
-            jobs = await self._lock("due_at > $1", _BEYOND_ALL)
+            jobs = await self._db.rows(
+                Job, queries.LOCK_JOBS_DUE_AFTER, moment=_BEYOND_ALL, most=_JOBS_A_STEP
+            )
             await fire(self._db, self._outbox, jobs, self._clock.now())
-
-    async def _lock(self, condition: str, moment: datetime) -> list[Job]:
-        sql = (
-            f"SELECT * FROM jobs WHERE {condition} ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED"
-        )
-        return await self._db.rows(Job, sql, moment, _JOBS_A_STEP)
