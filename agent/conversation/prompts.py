@@ -53,7 +53,7 @@ def preamble(turn: Turn, now: datetime) -> str:
 
 def untrusted(text: str) -> str:
     """Mark outside text, which cannot close the mark itself."""
-    return f"<untrusted>\n{re.sub(r'(?i)<(?= */? *untrusted)', '‹', text)}\n</untrusted>"
+    return f"<untrusted>\n{re.sub(r'(?i)<(?= *+/? *+untrusted)', '‹', text)}\n</untrusted>"
 
 
 def without_outside_text(text: str) -> str:

@@ -3,13 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 from wakeful.agent.conversation.prompts import untrusted
 from wakeful.agent.shell.commands import ShellCommands
 from wakeful.agent.sources.pages import read_page
 from wakeful.agent.turn import Turn
 from wakeful.core.context import Context
-from wakeful.core.http.client import Network
+from wakeful.core.errors import UserError
+from wakeful.core.http.client import Fetched, Network
 from wakeful.core.text import cut_middle
 from wakeful.scheduler.jobs.spec import Check
 from wakeful.scheduler.runs import states as run_states
@@ -51,15 +54,27 @@ class Checks:
 
     async def _compare(self, turn: Turn, check: Check) -> CheckResult:
         fetched = await self._network.get(check.url or "")
-        text = await read_page(fetched, check.selector)
-        seen = self._mask(text)[:_LONGEST_PAGE].replace("\0", "")
+        seen = await self._read(fetched, check)
         job = await Job.get_or_none(id=turn.run.job_id)
         if job is None or job.last_seen is None:
             return CheckResult(news=None, seen=seen)
         if seen == job.last_seen:
             raise SkippedError("The page has not changed.")
+        if await self._was_misread(fetched, check, job.last_seen):
+            return CheckResult(news=None, seen=seen)
         diff = _diff(job.last_seen, seen)
         return CheckResult(news=f"The watched page changed:\n{untrusted(diff)}", seen=seen)
+
+    async def _read(self, fetched: Fetched, check: Check) -> str:
+        text = await read_page(fetched, check.selector)
+        return self._mask(text)[:_LONGEST_PAGE].replace("\0", "")
+
+    async def _was_misread(self, fetched: Fetched, check: Check, last_seen: str) -> bool:
+        """Whether `last_seen` is this very page as version 0.1 read it, ignoring its charset."""
+        if fetched.undecoded:
+            with suppress(UserError):
+                return await self._read(replace(fetched, undecoded=None), check) == last_seen
+        return False
 
 
 def _diff(before: str, after: str) -> str:

@@ -1,7 +1,11 @@
 """HTML as plain text that keeps its headings, lists, table rows and link targets.
 
-Plain deep nesting is flattened before parsing. Markup crafted to slip past that count can still
-cost the parser quadratic time and memory, which `reader` puts a limit on.
+Bytes are read in the charset that they declare. Plain deep nesting is flattened before parsing.
+Markup crafted to slip past that count can still cost the parser quadratic time and memory, which
+`read_page` puts a limit on.
+
+Page checks store this text and compare with it later, so a change to its form makes each of them
+report a change.
 """
 
 import re
@@ -19,6 +23,8 @@ MAX_NESTING = 200
 """Open elements of one name. Deeper ones lose their tags and keep their text."""
 MAX_INDENT = 6
 MAX_BASE_URL_CHARS = 2000
+MAX_LINK_CHARS = 8192
+"""Servers refuse longer addresses, so such a link keeps only its text."""
 
 _NEVER_SHOWN = {"script", "style", "template", "svg", "iframe", "head"}
 _CLUTTER = {"nav", "select", "dialog"}
@@ -34,12 +40,12 @@ _NEED_NO_END_TAG = {
     *("p", "source", "td", "th", "tr", "track", "wbr"),
 }
 _TAG = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)|<(/?)([a-z][a-z0-9]*+)[^>]*+(?:>|\Z)",
+    rb"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1|\Z)|<(/?)([a-z][a-z0-9]*+)[^>]*+(?:>|\Z)",
     re.I | re.S,
 )
 
 
-def page_text(html: str, url: str) -> str:
+def page_text(html: str | bytes, url: str) -> str:
     """The title and the body, without scripts, styles and navigation."""
     page = _parse(html)
     if base := page.css_first("base[href]"):
@@ -54,7 +60,7 @@ def snippet_text(html: str) -> str:
     return _Writer().write(_parse(html).body)
 
 
-def selected_text(html: str, selector: str) -> str:
+def selected_text(html: str | bytes, selector: str) -> str:
     """The text of each match. Link targets are left out, as they often change with every visit."""
     from selectolax.lexbor import SelectolaxError
 
@@ -71,21 +77,22 @@ def selected_text(html: str, selector: str) -> str:
     return "\n".join(writer.lines)
 
 
-def _parse(html: str) -> "LexborHTMLParser":
+def _parse(html: str | bytes) -> "LexborHTMLParser":
     from selectolax.lexbor import LexborHTMLParser
 
     depth: Counter[str] = Counter()
 
     # The standard's parsing algorithm takes time in the square of the depth.
-    def drop_if_too_deep(tag: re.Match[str]) -> str:
-        name = (tag[3] or "").lower()
+    def drop_if_too_deep(tag: re.Match[bytes]) -> bytes:
+        name = (tag[3] or b"").decode().lower()
         if not name or name in _NEED_NO_END_TAG:
             return tag[0]
         level = depth[name] if tag[2] else depth[name] + 1
         depth[name] = max(level - 1, 0) if tag[2] else level
-        return tag[0] if level <= MAX_NESTING else " "
+        return tag[0] if level <= MAX_NESTING else b" "
 
-    return LexborHTMLParser(_TAG.sub(drop_if_too_deep, html))
+    markup = html.encode(errors="replace") if isinstance(html, str) else html
+    return LexborHTMLParser(_TAG.sub(drop_if_too_deep, markup), encoding=isinstance(html, bytes))
 
 
 def _absolute(base: str, link: str) -> str | None:
@@ -156,7 +163,7 @@ class _Writer:
     def _leave(self, node: "LexborNode", tag: str) -> None:
         if tag == "a" and self._base_url and self._texts_written > self._texts_before_link:
             link = node.attrs.sget("href")
-            if link and (target := _absolute(self._base_url, link)):
+            if 0 < len(link) <= MAX_LINK_CHARS and (target := _absolute(self._base_url, link)):
                 self._pieces.append(f" <{target}>")
         elif tag in ("td", "th") and self._open["tr"]:
             self._pieces.append(" | ")

@@ -1,42 +1,70 @@
-"""What was fetched, as text to read or compare: a page, the items of a feed, or as it is."""
+"""The program that `read_page` starts: it turns a page or a feed into text, under limits.
 
+It starts once for every page, so it imports little.
+"""
+
+import marshal
 import re
+import resource
+import sys
+from contextlib import suppress
 from io import BytesIO
-from typing import Any
+from typing import Any, NamedTuple
 
 from wakeful.agent.sources.html_text import page_text, selected_text, snippet_text
 from wakeful.core.errors import UserError
-from wakeful.core.http.client import Fetched
 
+CPU_SECS = 10
+MEMORY_BYTES = 2**30
+MAX_TEXT_CHARS = 3_000_000
+"""A page's text can be far longer than the page, as when each paragraph repeats a long link."""
 MAX_FEED_ITEMS = 50
 MAX_SUMMARY_CHARS = 500
+REFUSED = 3
+"""The exit code when the output is an error's text."""
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 # Feeds come under every content type, so the root element decides.
-_FEED_ROOT = re.compile(
-    r"(?>(?:\s+|<\?[^>]*>|<!--.*?(?:-->|\Z)|<![^<>]*>?|\]>){0,1000})(<(?:rss|feed|rdf:RDF)\b)", re.S
+_FEED_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?=\s*+(?P<declaration><\?xml [^>]*+>)?)"
+    rb"(?>(?:\s+|<\?[^>]*>|<!--.*?(?:-->|\Z)|<![^<>]*>?|\]>){0,1000})"
+    rb"(?P<root><(?:rss|feed|rdf:RDF)\b)",
+    re.S,
 )
 
 
-def readable(fetched: Fetched, selector: str | None = None) -> str:
-    """A large page takes a second or so: from the event loop, call `read_page`."""
+class Document(NamedTuple):
+    url: str
+    content_type: str
+    body: bytes
+    is_utf8: bool
+    """If not, the charset is the one that the document itself declares."""
+
+    @property
+    def is_markup(self) -> bool:
+        return self.content_type in _HTML_TYPES or bool(_FEED_START.match(self.body))
+
+
+def markup_text(document: Document, selector: str | None = None) -> str:
+    """Crafted markup can make this very slow. From the event loop, call `read_page`."""
+    html = document.body.decode() if document.is_utf8 else document.body
     if selector is not None:
-        return selected_text(fetched.text, selector)
-    if root := _FEED_ROOT.match(fetched.text):
-        # Leaving out the prolog leaves out any entity definitions, which can expand without bound.
-        return _feed_text(fetched.text[root.start(1) :], fetched.url)
-    if fetched.content_type in _HTML_TYPES:
-        return page_text(fetched.text, fetched.url)
-    return fetched.text
+        return selected_text(html, selector)
+    if start := _FEED_START.match(document.body):
+        declaration = None if document.is_utf8 else start["declaration"]
+        # The rest of the prolog may define entities, which can expand without bound.
+        xml = (declaration or b"") + document.body[start.start("root") :]
+        return _feed_text(xml, document.url)
+    return page_text(html, document.url)
 
 
-def _feed_text(xml: str, url: str) -> str:
+def _feed_text(xml: bytes, url: str) -> str:
     from feedparser.api import parse
 
     try:
         # A stream, because feedparser takes a string or bytes for a URL or a path to open.
         feed = parse(  # type: ignore[no-untyped-call]
-            BytesIO(b'<?xml version="1.0" encoding="utf-8"?>' + xml.encode()),
+            BytesIO(xml),
             response_headers={"content-location": url, "content-type": "application/xml"},
             sanitize_html=False,
             resolve_relative_uris=False,
@@ -63,3 +91,27 @@ def _field(element: Any, name: str) -> str:
     text = element.get(name, "")
     is_plain = element.get(f"{name}_detail", {}).get("type") == "text/plain"
     return " ".join((text if is_plain else snippet_text(text)).split())
+
+
+def _main() -> int:
+    limits = {
+        resource.RLIMIT_CPU: CPU_SECS,
+        resource.RLIMIT_AS: MEMORY_BYTES,
+        resource.RLIMIT_CORE: 0,
+    }
+    for kind, most in limits.items():
+        with suppress(ValueError, OSError):  # A lower limit is set already, or this is macOS.
+            resource.setrlimit(kind, (most, most))
+    fields, selector = marshal.loads(sys.stdin.buffer.read())
+    try:
+        text, exit_code = markup_text(Document(*fields), selector), 0
+    except UserError as error:
+        text, exit_code = str(error), REFUSED
+    if len(text) > MAX_TEXT_CHARS:
+        text = f"{text[:MAX_TEXT_CHARS]}\n[The page goes on; only its start was read.]"
+    sys.stdout.buffer.write(text.encode(errors="replace"))
+    return exit_code
+
+
+if __name__ == "__main__":
+    sys.exit(_main())

@@ -47,6 +47,8 @@ class Fetched:
     """In lower case and without parameters, such as `text/html`."""
     text: str
     truncated: bool = False
+    undecoded: bytes | None = None
+    """The body, if no header named its charset. A page or a feed may name its own."""
 
 
 class Network:
@@ -78,9 +80,10 @@ class Network:
                         target = _parse(response.headers["location"], base=target)
                         continue
                     require_success(response, target.host, self._clock.now())
-                    text, truncated = await read_text(response, target.host)
+                    text, body, truncated = await read_text(response, target.host)
+                    undecoded = None if response.charset_encoding else body
                     source = str(target.copy_with(userinfo=b""))
-                    return Fetched(source, media_type(response), text, truncated)
+                    return Fetched(source, media_type(response), text, truncated, undecoded)
         raise PermanentError(f"{target.host} redirected more than {MAX_REDIRECTS} times.")
 
     async def post_json(self, url: str, body: object, headers: Mapping[str, str]) -> None:

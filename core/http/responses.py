@@ -40,8 +40,8 @@ def media_type(response: "httpx.Response") -> str:
     return header.partition(";")[0].strip().lower()[:100]
 
 
-async def read_text(response: "httpx.Response", host: str) -> tuple[str, bool]:
-    """The body as text, and whether it was cut at `MAX_BODY_BYTES`."""
+async def read_text(response: "httpx.Response", host: str) -> tuple[str, bytes, bool]:
+    """The body as text and as bytes, and whether it was cut at `MAX_BODY_BYTES`."""
     kind = media_type(response)
     binary = UserError(f"{host} sent a file that is not text ({kind or 'no type given'}).")
     if not _TEXT_TYPE.fullmatch(kind):
@@ -56,7 +56,7 @@ async def read_text(response: "httpx.Response", host: str) -> tuple[str, bool]:
         raise binary from None
     if "\0" in text:
         raise binary
-    return text.removeprefix("\ufeff"), truncated
+    return text.removeprefix("\ufeff"), body, truncated
 
 
 async def _read_bytes(response: "httpx.Response", host: str) -> tuple[bytes, bool]:

@@ -17,6 +17,7 @@ class FakeSite(LoopbackServer):
         return f"127.0.0.1:{self.port}"
 
     def put(self, text, path="/page", content_type="text/html"):
+        """Text goes out as UTF-8, which the header says. Bytes go out as they are."""
         self.pages[path] = (text, content_type)
         return self.url + path
 
@@ -29,4 +30,6 @@ class FakeSite(LoopbackServer):
         if request.path not in self.pages:
             raise web.HTTPNotFound
         text, content_type = self.pages[request.path]
+        if isinstance(text, bytes):
+            return web.Response(body=text, headers={"Content-Type": content_type})
         return web.Response(text=text, content_type=content_type)
