@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from wakeful.agent.budget import Budget
 from wakeful.core.context import Context
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import Run, Status
+from wakeful.scheduler.views.backlog import queue_depths
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
@@ -22,24 +23,20 @@ _ENDS = (Status.SUCCEEDED, Status.FAILED, Status.SKIPPED)
 _ON_A_SCHEDULE = (Cause.SLOT, Cause.ONE_SHOT)
 _PURPOSES = ("chat", "jobs", "heartbeat")
 
-# What each gauge means, and the rows that it counts.
 _DEPTHS = {
-    "runs_queued": ("Runs that wait to start.", "runs WHERE status = 'queued'"),
-    "runs_running": ("Runs under way.", "runs WHERE status = 'running'"),
-    "deliveries_waiting": (
-        "Messages that should have gone out by now.",
-        "deliveries WHERE status = 'pending' AND release_at <= $1",
-    ),
-    "deliveries_failed": (
-        "Messages on record that were refused for good.",
-        "deliveries WHERE status = 'failed'",
-    ),
-    "jobs_due": ("Jobs that the timer has yet to fire.", "jobs WHERE due_at <= $1"),
+    "runs_queued": "Runs that wait to start.",
+    "runs_running": "Runs under way.",
+    "deliveries_waiting": "Messages that should have gone out by now.",
+    "deliveries_failed": "Messages on record that were refused for good.",
+    "jobs_due": "Jobs that the timer has yet to fire.",
 }
 
 
 class RunCounts:
-    """Plain numbers, so that a process which nobody scrapes never loads the client library."""
+    """Plain numbers, so that a process which nobody scrapes never loads the client library.
+
+    Its own Counter and Histogram would load it at start, or while a reminder's run is being stored.
+    """
 
     def __init__(self) -> None:
         self.ended = Counter({status.value: 0 for status in _ENDS})
@@ -89,11 +86,11 @@ async def render_metrics(
 async def _stored_figures(context: Context, budget: Budget) -> list["Metric"]:
     from prometheus_client.core import GaugeMetricFamily
 
-    families: list[Metric] = []
-    for name, (meaning, rows) in _DEPTHS.items():
-        values = [context.clock.now()] if "$1" in rows else []
-        (found,) = await context.db.query(f"SELECT count(*) AS number FROM {rows}", *values)
-        families.append(GaugeMetricFamily(f"wakeful_{name}", meaning, found["number"]))
+    depths = await queue_depths(context.clock.now())
+    families: list[Metric] = [
+        GaugeMetricFamily(f"wakeful_{name}", _DEPTHS[name], number)
+        for name, number in asdict(depths).items()
+    ]
     spent = await budget.spent()
     for column in ("tokens", "cost_usd"):
         meaning = "Spent on model calls since the owner's midnight."

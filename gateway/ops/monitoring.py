@@ -18,6 +18,7 @@ from wakeful.gateway.ops.status import read_status
 from wakeful.gateway.store import Store
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.runs.outcome import Finished
+from wakeful.scheduler.views.backlog import has_job_due_before, has_message_due_before
 
 log = structlog.get_logger()
 
@@ -102,16 +103,11 @@ class Monitoring:
 
     async def _overdue_work(self) -> dict[str, str]:
         now, problems = self._clock.now(), {}
-        due = await self._db.instant("SELECT min(due_at) FROM jobs")
         # What fell due while Wakeful was stopped counts from the start.
-        if due and now - max(due, self._started_at) > TIMER_PATIENCE:
+        has_had_time = now - self._started_at > TIMER_PATIENCE
+        if await has_job_due_before(now - TIMER_PATIENCE) and has_had_time:
             problems["timer"] = f"A job is over {describe_duration(TIMER_PATIENCE)} overdue."
-        # A webhook whose receiver is down says nothing about this installation.
-        if now - self._started_at > TIMER_PATIENCE and await self._db.query(
-            """SELECT 1 FROM deliveries WHERE status = 'pending' AND release_at < $1
-                 AND destination NOT LIKE 'webhook:%' LIMIT 1""",
-            now - DELIVERY_PATIENCE,
-        ):
+        if await has_message_due_before(now - DELIVERY_PATIENCE) and has_had_time:
             waited = describe_duration(DELIVERY_PATIENCE)
             problems["deliveries"] = f"A message has waited over {waited} to be sent."
         return problems
