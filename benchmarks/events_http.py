@@ -5,13 +5,14 @@ After each round the server is killed, and every event that was acknowledged is 
 
 import asyncio
 import itertools
-import os
 import sqlite3
 import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
 from statistics import quantiles
+
+import psutil
 
 from benchmarks.web_client import SETTINGS, served
 from tests.support.homes import write_home
@@ -28,8 +29,8 @@ LISTENER = {
 
 
 def cpu_seconds(server):
-    fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    times = psutil.Process(server.process.pid).cpu_times()
+    return times.user + times.system
 
 
 async def measure(home, senders):

@@ -4,7 +4,6 @@ python -m benchmarks.job_files [COUNT ...]
 """
 
 import asyncio
-import os
 import sqlite3
 import statistics
 import sys
@@ -12,6 +11,8 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+
+import psutil
 
 from tests.support.app import until
 from tests.support.automation import save
@@ -52,8 +53,8 @@ async def edit(home, number):
 
 
 def cpu_secs(pid):
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    times = psutil.Process(pid).cpu_times()
+    return times.user + times.system
 
 
 async def measure(home, files):

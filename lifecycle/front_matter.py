@@ -5,7 +5,7 @@ number in base 60, `no` and `on` are words, and a date stays as it was written.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -21,10 +21,12 @@ _OPENING = re.compile(r"\s*+---[^\S\n]*+(?:\n|\Z)")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+$", re.MULTILINE)
 # YAML keeps `*` and `@` for itself, and people begin cron expressions with both.
 _BARE_CRON = re.compile(r"^((?:schedule|cron|cronExpression): +)([*@][^\n']*?)( #.*)?$", re.M)
+_HASH_IN_TEXT = re.compile(r" +#\S")
 _FREE_TEXT_KEYS = ("prompt", "say", "command", "selector")
 _NOTHING = ("", "~", "null", "Null", "NULL")
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep."
 _QUOTE_IT = "Put the value in 'single quotes'."
+_NOT_READ = f"YAML's *aliases, &anchors and !tags are not read. {_QUOTE_IT}"
 
 
 class LineError(UserError):
@@ -76,95 +78,85 @@ def read_document(text: str) -> Document:
 
 
 class _Reader:
-    """Builds values from the parser's events, so a limit stops it before any harm is done."""
+    """Builds values from YAML's nodes, which know their lines."""
 
     def __init__(self, source: str, first_line: int) -> None:
         self._source = source
-        self._source_lines = source.split("\n")
         self._first_line = first_line
-        self._events: Iterator[yaml.Event] = iter(())
         self.top_lines: dict[str, int] = {}
         self.nested_lines: dict[str, int] = {}
 
     def read(self) -> dict[str, Any]:
         import yaml
 
-        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-        self._events = yaml.parse(self._source, loader)
         try:
-            values = [
-                self._value(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)
-            ]
+            root = yaml.compose(self._source, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         except yaml.MarkedYAMLError as error:
             raise self._explain(error) from None
         except yaml.reader.ReaderError as error:
-            before = self._source.partition(chr(error.character))[0]
-            line = self._first_line + before.count("\n")
+            line = self._line(self._source.find(chr(error.character)))
             raise LineError(line, "it holds a control character. Remove it.") from None
-        match values:
-            case []:
-                return {}
-            case [dict(fields)]:
-                return fields
-        raise LineError(self._first_line, "write each setting as `key: value`, with a space.")
+        except RecursionError:
+            raise LineError(self._first_line, _TOO_DEEP) from None
+        fields = self._value(root, depth=0) if root else {}
+        if not isinstance(fields, dict):
+            raise LineError(self._first_line, "write each setting as `key: value`, with a space.")
+        return fields
 
-    def _value(self, event: "yaml.Event", depth: int) -> Any:
+    def _value(self, node: "yaml.Node", depth: int) -> Any:
         import yaml
 
-        if getattr(event, "anchor", None) or getattr(event, "tag", None):
-            cause = f"YAML's *aliases, &anchors and !tags are not read. {_QUOTE_IT}"
-            raise LineError(self._line(event), cause)
-        if isinstance(event, yaml.ScalarEvent):
-            return None if not event.style and event.value in _NOTHING else event.value
+        start = node.start_mark.index
+        # An anchor comes before its aliases, so none of those is ever followed.
+        if self._source.startswith(("&", "!"), start):
+            raise LineError(self._line(start), _NOT_READ)
+        if isinstance(node, yaml.ScalarNode):
+            return None if not node.style and node.value in _NOTHING else node.value
         if depth >= MAX_NESTING:
-            raise LineError(self._line(event), _TOO_DEEP)
-        if isinstance(event, yaml.SequenceStartEvent):
-            return [self._value(item, depth + 1) for item in self._until_end()]
-        return self._mapping(depth + 1)
+            raise LineError(self._line(start), _TOO_DEEP)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item, depth + 1) for item in node.value]
+        return self._mapping(node, depth + 1)
 
-    def _mapping(self, depth: int) -> dict[str, Any]:
+    def _mapping(self, node: "yaml.Node", depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
-        for event in self._until_end():
-            key, line = self._value(event, depth), self._line(event)
+        for name, value in node.value:
+            key, line = self._value(name, depth), self._first_line + name.start_mark.line
             if not isinstance(key, str):
                 raise LineError(line, f"a key must be a word. If this is text: {_QUOTE_IT}")
             if key in mapping:
                 raise LineError(line, f"{key[:60]!r} is given twice. Remove one.")
             (self.top_lines if depth == 1 else self.nested_lines).setdefault(key, line)
-            value = next(self._events)
             mapping[key] = self._value(value, depth)
             if key in _FREE_TEXT_KEYS:
                 self._refuse_text_cut_at_hash(value)
         return mapping
 
-    def _refuse_text_cut_at_hash(self, value: Any) -> None:
+    def _refuse_text_cut_at_hash(self, node: "yaml.Node") -> None:
         """In `say: Take pill #2`, the last word would be dropped as a comment."""
-        end = value.end_mark
-        rest = "".join(self._source_lines[end.line : end.line + 1])[end.column :]
-        if not getattr(value, "style", None) and re.match(r" +#\S", rest):
-            raise LineError(self._first_line + end.line, f"a # begins a comment. {_QUOTE_IT}")
+        end = node.end_mark.index
+        if not getattr(node, "style", None) and _HASH_IN_TEXT.match(self._source, end):
+            raise LineError(self._line(end), f"a # begins a comment. {_QUOTE_IT}")
 
-    def _until_end(self) -> "Iterator[yaml.Event]":
-        import yaml
-
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
-
-    def _line(self, event: Any) -> int:
-        return self._first_line + int(event.start_mark.line)
+    def _line(self, index: int) -> int:
+        return self._first_line + self._source.count("\n", 0, index)
 
     def _explain(self, error: "yaml.MarkedYAMLError") -> LineError:
         # For something left open, the context has the line where it began.
         is_open = re.search(r"quoted scalar|flow|simple key", error.context or "")
         mark = (error.context_mark if is_open else None) or error.problem_mark
-        index = min(mark.line if mark else 0, len(self._source_lines) - 2)
-        if "nesting" in (error.problem or ""):  # The scanner reads ahead, and has its own limit.
-            return LineError(self._first_line + index, _TOO_DEEP)
-        if "\t" in self._source_lines[index]:
-            fix = "Use spaces, not tabs."
+        lines, problem = self._source.split("\n"), error.problem or ""
+        index = min(mark.line if mark else 0, len(lines) - 2)
+        if "nesting" in problem:  # The scanner has a limit of its own.
+            cause = _TOO_DEEP
+        elif "alias" in problem:
+            cause = _NOT_READ
+        elif "\t" in lines[index]:
+            cause = f"this is not YAML ({problem}). Use spaces, not tabs."
         else:
             fix = "Write `key: value`, and put text with : * @ or brackets in 'single quotes'."
-        return LineError(self._first_line + index, f"this is not YAML ({error.problem}). {fix}")
+            cause = f"this is not YAML ({problem}). {fix}"
+        return LineError(self._first_line + index, cause)
 
 
 class _ToolChoice(StrictModel):

@@ -6,7 +6,10 @@ Nothing is stored, so a pass works on every process and ends when the token chan
 import hmac
 from collections.abc import Callable, Mapping
 from datetime import timedelta
+from hashlib import sha256
 from typing import Literal
+
+from itsdangerous import BadSignature, Signer
 
 from wakeful.core.clock import Clock
 from wakeful.web.settings import TOKEN_VARIABLE
@@ -29,17 +32,19 @@ class Credentials:
         return bool(self._token) and is_same(text.strip(), self._token)
 
     def issue(self, purpose: Purpose) -> str:
-        return self._sign(purpose, f"{(self._clock.now() + LIFETIMES[purpose]).timestamp():.0f}")
+        expiry = self._clock.now() + LIFETIMES[purpose]
+        return self._signer(purpose).sign(f"{expiry.timestamp():.0f}").decode()
 
     def is_valid(self, purpose: Purpose, text: str) -> bool:
-        expiry = text.partition(".")[0]
-        is_ours = bool(self._token) and is_same(text, self._sign(purpose, expiry))
-        return is_ours and self._clock.now().timestamp() < int(expiry)
+        try:
+            expiry = self._signer(purpose).unsign(text)
+        except BadSignature:
+            return False
+        return bool(self._token) and self._clock.now().timestamp() < int(expiry)
 
     @property
     def _token(self) -> str:
         return self._env().get(TOKEN_VARIABLE, "").strip()
 
-    def _sign(self, purpose: Purpose, expiry: str) -> str:
-        signature = hmac.digest(self._token.encode(), f"{purpose}:{expiry}".encode(), "sha256")
-        return f"{expiry}.{signature[:16].hex()}"
+    def _signer(self, purpose: Purpose) -> Signer:
+        return Signer(self._token, salt=purpose, key_derivation="hmac", digest_method=sha256)

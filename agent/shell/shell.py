@@ -9,7 +9,6 @@ import os
 import shutil
 import signal
 import subprocess
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -145,12 +144,8 @@ def _kill_tree(process: subprocess.Popen[bytes]) -> None:
 
 
 def _descendants(root: int) -> list[int]:
-    children = defaultdict(list)
-    for folder in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, IndexError):
-            parent = int((folder / "stat").read_bytes().rpartition(b")")[2].split()[1])
-            children[parent].append(int(folder.name))
-    found = children.pop(root, [])
-    for pid in found:
-        found += children.pop(pid, [])
-    return found
+    import psutil
+
+    with suppress(psutil.Error):
+        return [child.pid for child in psutil.Process(root).children(recursive=True)]
+    return []

@@ -1,4 +1,4 @@
-"""Regular expressions that a model wrote, which must not be able to hang the process."""
+"""Globs and regular expressions that a model wrote, which must not be able to hang the process."""
 
 import math
 import re
@@ -9,7 +9,22 @@ from wakeful.core.errors import UserError
 _LONGEST_PATTERN = 500
 _LONGEST_LINE = 10_000
 _MOST_REPEATS = 10_000
+_MOST_GLOBS = 100
 _SECONDS_A_LINE = 0.2
+
+
+def glob_matcher(pattern: str) -> Callable[[str], bool]:
+    """For relative paths. `*` stays within a folder and takes hidden files too."""
+    from wcmatch import glob
+    from wcmatch._wcparse import PatternLimitException  # It has no public name.
+
+    if len(pattern) > _LONGEST_PATTERN:
+        raise UserError("The pattern is too large. Use a simpler one.")
+    flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB
+    try:
+        return glob.compile(pattern.removeprefix("./"), flags=flags, limit=_MOST_GLOBS).match
+    except PatternLimitException:
+        raise UserError(f"The braces make over {_MOST_GLOBS} patterns. Use fewer.") from None
 
 
 def line_matcher(pattern: str) -> Callable[[str], bool]:

@@ -2,17 +2,15 @@
 
 import asyncio
 import os
-import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from wakeful.agent.file_rights import FileRights, Kind, real
-from wakeful.agent.tools.patterns import line_matcher
+from wakeful.agent.tools.patterns import glob_matcher, line_matcher
 from wakeful.agent.tools.tool import Call, Tool
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError, UserError
@@ -21,7 +19,6 @@ from wakeful.core.validation import StrictModel
 
 MOST_FOUND = 200
 MOST_FILES = 100_000
-MOST_PATTERNS = 100
 SEARCH_SECS = 30
 _PASSED_OVER = {".git", ".venv", "node_modules", "__pycache__"}
 
@@ -42,20 +39,19 @@ class SearchTools:
         ]
 
     async def _glob(self, call: Call, arguments: SearchArguments) -> str:
-        patterns, start = _spellings(arguments.pattern), self._start(call.turn, arguments.path)
+        matches = _in_time(glob_matcher(arguments.pattern))
+        start = self._start(call.turn, arguments.path)
+        folder = start if start.is_dir() else start.parent
         names = (
             str(path.relative_to(call.turn.workspace))
             for path in self._files(call.turn, start)
-            for name in [str(path.relative_to(start))]
-            if any(fnmatchcase(name, pattern) for pattern in patterns)
+            if matches(str(path.relative_to(folder)))
         )
         return await asyncio.to_thread(_listing, names)
 
     async def _grep(self, call: Call, arguments: SearchArguments) -> str:
-        matches, start = (
-            _in_time(line_matcher(arguments.pattern)),
-            self._start(call.turn, arguments.path),
-        )
+        matches = _in_time(line_matcher(arguments.pattern))
+        start = self._start(call.turn, arguments.path)
         found = (
             f"{path.relative_to(call.turn.workspace)}:{line}"
             for path in self._files(call.turn, start)
@@ -80,17 +76,6 @@ class SearchTools:
             is_work = reach.kind_of(target) in (Kind.WORK, Kind.JOB_FILE)
             if is_work and target.is_relative_to(turn.workspace) and target.is_file():
                 yield path
-
-
-def _spellings(pattern: str) -> set[str]:
-    """The patterns for `fnmatch` that together mean this one, which may have `{a,b}` and `**/`."""
-    spellings = [""]
-    for place, part in enumerate(re.split(r"\{([^{}]*,[^{}]*)\}", pattern.removeprefix("./"))):
-        choices = part.split(",") if place % 2 else [part]
-        if len(spellings) * len(choices) > MOST_PATTERNS:
-            raise UserError(f"The braces make over {MOST_PATTERNS} patterns. Use fewer.")
-        spellings = [start + choice for start in spellings for choice in choices]
-    return {*spellings, *(one.replace("**/", "") for one in spellings)}
 
 
 def _in_time(matches: Callable[[str], bool]) -> Callable[[str], bool]:

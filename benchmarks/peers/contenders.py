@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+import psutil
+
 from tests.support.homes import write_home
 from tests.support.process import WAKEFUL, Wakeful
 from tests.support.telegram import FakeTelegram
@@ -71,8 +73,7 @@ class Contender:
 
     @property
     def memory_mib(self):
-        pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+        return psutil.Process(self.process.pid).memory_info().rss / 2**20
 
 
 class WakefulContender(Contender):

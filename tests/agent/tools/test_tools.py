@@ -97,6 +97,22 @@ async def test_searches_take_braces_a_leading_dot_and_older_encodings(app, use):
     assert await use("Grep", pattern="c.md") == "c.md:1: caf\ufffd c.md"
 
 
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("*.md", ".a.md a.md"),
+        ("src/*.md", "src/b.md"),
+        ("**/x/**/*.md", "src/x/c.md src/x/y/d.md"),
+        ("{src/{b,x/c},a}.md", "a.md src/b.md src/x/c.md"),
+    ],
+)
+async def test_one_star_stays_in_its_folder_and_two_cross_any(app, use, pattern, found):
+    (app.home / "workspace/src/x/y").mkdir(parents=True)
+    for name in (".a.md", "a.md", "src/b.md", "src/x/c.md", "src/x/y/d.md"):
+        (app.home / "workspace" / name).touch()
+    assert (await use("Glob", pattern=pattern)).split() == found.split()
+
+
 async def test_all_of_a_long_line_can_be_read(app, use):
     text = str(list(range(12_000)))
     (app.home / "workspace/a.json").write_text(text)

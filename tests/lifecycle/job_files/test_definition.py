@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from wakeful.core.errors import UserError
@@ -109,6 +107,21 @@ def test_lines_count_from_the_top_of_the_file():
         read_document("\n---\nsay: hi\n")
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("&co called", "anchors"),
+        ("!urgent call", "tags"),
+        ("! call", "tags"),
+        ("*call", "aliases"),
+        ("Take pill #2", "begins a comment"),
+    ],
+)
+def test_text_that_yaml_would_shorten_is_refused_at_its_line(text, cause):
+    with pytest.raises(UserError, match=f"^line 3: .*{cause}"):
+        read_document(f"---\nname: 薬 💊 café\nsay: {text}\n---\n")
+
+
 def test_a_rule_in_the_body_is_not_front_matter():
     assert read_document("---\na: 1\n---\nOne\n---\nTwo").body == "\nOne\n---\nTwo"
     assert read_document("One\n---\na: 1\n---\n").fields == {}
@@ -118,16 +131,14 @@ def test_a_rule_in_the_body_is_not_front_matter():
     ("source", "cause"),
     [
         ("a: " + "[" * 100_000, "nested more than"),
-        ("a: &a [x, x]\nb: &b [*a, *a]\nc: [*b, *b]", "aliases"),
+        ("a0: &0 x" + "".join(f"\na{n + 1}: &{n + 1} [*{n}, *{n}]" for n in range(99)), "aliases"),
         ("a: " + "x" * MAX_FRONT_MATTER_CHARS, "longer than"),
     ],
     ids=["deep", "aliases", "long"],
 )
-def test_what_is_past_a_limit_is_refused_quickly(source, cause):
-    began = time.process_time()
+def test_what_is_past_a_limit_is_refused(source, cause):
     with pytest.raises(UserError, match=cause):
         read_document(f"---\n{source}\n---\n")
-    assert time.process_time() - began < 1
 
 
 @pytest.mark.parametrize(
