@@ -81,7 +81,7 @@ class Agent:
             conversation,
             WithoutModel(scheduler, self.sessions, self.models),
             commands,
-            Checks(context, commands, self.network),
+            Checks(context, scheduler.jobs, commands, self.network),
             self.tasks,
         )
         for family in (

@@ -31,7 +31,7 @@ class Runtime:
         config, scheduler = store.config, store.scheduler
         self.store = store
         self._db = store.context.db
-        self.reloader = Reloader(config, scheduler)
+        self.reloader = Reloader(config, scheduler.context, scheduler.outbox)
         self.agent = agent = Agent(scheduler, lambda: config.settings, lambda: config.env)
         self.lifecycle = Lifecycle(scheduler, agent, lambda: config.settings.heartbeat)
         self.job_files = JobFileSync(scheduler)

@@ -14,11 +14,11 @@ from wakeful.core.context import Context
 from wakeful.core.errors import UserError
 from wakeful.core.http.client import Fetched, Network
 from wakeful.core.text import cut_middle
+from wakeful.scheduler.jobs.service import Jobs
 from wakeful.scheduler.jobs.spec import Check
 from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.runs.checkpoint import Checkpoint, CheckResult
 from wakeful.scheduler.runs.outcome import SkippedError
-from wakeful.scheduler.tables import Job
 
 _LONGEST_PAGE = 300_000
 _LONGEST_DIFF = 20_000
@@ -26,9 +26,12 @@ _LONGEST_LINE = 500
 
 
 class Checks:
-    def __init__(self, context: Context, commands: ShellCommands, network: Network) -> None:
+    def __init__(
+        self, context: Context, jobs: Jobs, commands: ShellCommands, network: Network
+    ) -> None:
         self._db = context.db
         self._mask = context.secrets.mask
+        self._jobs = jobs
         self._commands = commands
         self._network = network
 
@@ -55,7 +58,7 @@ class Checks:
     async def _compare(self, turn: Turn, check: Check) -> CheckResult:
         fetched = await self._network.get(check.url or "")
         seen = await self._read(fetched, check)
-        job = await Job.get_or_none(id=turn.run.job_id)
+        job = await self._jobs.of_run(turn.run)
         if job is None or job.last_seen is None:
             return CheckResult(news=None, seen=seen)
         if seen == job.last_seen:

@@ -1,46 +1,44 @@
 """Applies agent.toml and .env when they are saved."""
 
+import asyncio
 from contextlib import suppress
-from pathlib import Path
 
 import structlog
 
+from wakeful.core.context import Context
 from wakeful.core.db.backend import StorageError
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import UserError
+from wakeful.core.loops import together
+from wakeful.core.watching import FileWatcher, read_stamp
 from wakeful.gateway.config.config import Config
-from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.outbox.service import Outbox
 
 log = structlog.get_logger()
 
-_LOOK_EVERY_SECS = 0.5
-_SETTLE_SECS = 0.15
-
-_Stamp = tuple[int, int, int] | None
-"""None for a file that is missing or empty, as it is in the middle of some saves."""
-
 
 class Reloader:
-    """It compares file stamps, which also works on the shared folders that give no events."""
-
-    def __init__(self, config: Config, scheduler: Scheduler) -> None:
+    def __init__(self, config: Config, context: Context, outbox: Outbox) -> None:
         self._config = config
-        self._context = scheduler.context
-        self._outbox = scheduler.outbox
-        self._applied = self._stamps()
+        self._signals = context.db.signals
+        self._outbox = outbox
+        self._saved = asyncio.Event()
+        self._watcher = FileWatcher(self._saved, context.clock)
+        self._watcher.follow([config.home.settings_file, config.home.env_file])
         self._last_error: str | None = None
 
     async def run(self) -> None:
-        clock = self._context.clock
+        await together(self._watcher.run(), self._apply_saves())
+
+    async def _apply_saves(self) -> None:
+        """A settings file that is emptied or removed is in the middle of a save."""
+        had_settings = self._has_settings()
         while True:
-            await clock.sleep(_LOOK_EVERY_SECS)
-            if (stamps := self._stamps()) != self._applied:
-                # Half a save can be a valid file, and one that allows nobody.
-                await clock.sleep(_SETTLE_SECS)
-                is_missing = self._applied[0] and not stamps[0]
-                if stamps == self._stamps() and not is_missing:
-                    self._applied = stamps
-                    await self.apply()
+            await self._saved.wait()
+            self._saved.clear()
+            if self._has_settings() or not had_settings:
+                had_settings = self._has_settings()
+                await self.apply()
 
     async def apply(self) -> None:
         before, env_before = self._config.settings, self._config.env
@@ -54,22 +52,16 @@ class Reloader:
         after, self._last_error = self._config.settings, None
         if (before, env_before) != (after, self._config.env):
             log.info("settings reloaded")
-        self._context.db.signals.emit([Topic.SETTINGS])
+        self._signals.emit([Topic.SETTINGS])
         if (before.database, before.web) != (after.database, after.web):
             await self._tell("Changes to [database] and [web] apply at the next start.")
 
     async def _tell(self, text: str) -> None:
         log.warning(text)
         with suppress(StorageError):
-            await self._outbox.tell_owner(text, key=f"settings:{self._stamps()}")
+            saves = [stamp and stamp.modified_ns for stamp in map(read_stamp, self._watcher.stamps)]
+            await self._outbox.tell_owner(text, key=f"settings:{saves}")
 
-    def _stamps(self) -> tuple[_Stamp, _Stamp]:
-        return _stamp(self._config.home.settings_file), _stamp(self._config.home.env_file)
-
-
-def _stamp(path: Path) -> _Stamp:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return (status.st_ino, status.st_mtime_ns, status.st_size) if status.st_size else None
+    def _has_settings(self) -> bool:
+        stamp = read_stamp(self._config.home.settings_file)
+        return bool(stamp and stamp.size)

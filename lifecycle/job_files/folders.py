@@ -11,6 +11,7 @@ from pathlib import Path
 
 from wakeful.core.errors import UserError
 from wakeful.core.files import read_text
+from wakeful.core.watching import Stamp
 
 MAX_PATH_LENGTH = 1000
 # Editors' own files either begin with one of these signs or end in something other than .md.
@@ -24,21 +25,13 @@ class Folder:
     """Its files' commands need no approval."""
     workspace: Path | None = None
 
-    def stamp(self) -> tuple[object, ...]:
-        """Changes when a file comes or goes, and when the folder or its workspace does."""
-        try:
-            status = self.path.stat()
-        except OSError:
-            return None, bool(self.workspace and self.workspace.exists())
-        return status.st_ino, status.st_mtime_ns
-
 
 @dataclass(frozen=True, slots=True)
 class JobFile:
     source: str
     """Its absolute path."""
     folder: Folder
-    stamp: tuple[int, ...]
+    stamp: Stamp
     saved_at: float
     is_empty: bool
     digest: str
@@ -54,7 +47,7 @@ class JobFile:
         if path.suffix.lower() != ".md":
             raise UserError(f"{path.name} is not read. Rename it to {path.stem}.")
         text = read_text(path)
-        if _stamp(path.stat()) != self.stamp:
+        if Stamp.of(path.stat()) != self.stamp:
             raise FileNotFoundError(path)
         return text
 
@@ -107,15 +100,11 @@ def _is_job_file(entry: os.DirEntry[str]) -> bool:
 
 def _look(entry: os.DirEntry[str], folder: Folder, known: JobFile | None) -> JobFile:
     status = entry.stat()
-    if known and known.stamp == _stamp(status) and known.folder == folder:
+    if known and known.stamp == Stamp.of(status) and known.folder == folder:
         return known
     try:
         text = read_text(Path(entry.path))
     except UserError as error:  # It is raised again when the file is applied.
         text = str(error)
     is_empty = not text.strip()
-    return JobFile(entry.path, folder, _stamp(status), status.st_mtime, is_empty, digest_of(text))
-
-
-def _stamp(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return JobFile(entry.path, folder, Stamp.of(status), status.st_mtime, is_empty, digest_of(text))

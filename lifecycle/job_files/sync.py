@@ -5,11 +5,14 @@ import json
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from wakeful.core.clock import Clock
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import UserError
 from wakeful.core.home import WORKSPACE_JOBS
+from wakeful.core.loops import repeat, together
 from wakeful.core.tables import Marker
 from wakeful.core.text import count
+from wakeful.core.watching import GLANCE_SECS, FileWatcher
 from wakeful.lifecycle.job_files.apply import JobFileApplier, News, needs_look
 from wakeful.lifecycle.job_files.folders import Folder, JobFile, Survey, survey, without_repeats
 from wakeful.scheduler.jobs.from_files import FileJobState
@@ -20,6 +23,8 @@ from wakeful.scheduler.tables import PauseKind
 SETTLE_SECS = 0.2
 ABSENCE_SECS = 0.5
 
+_REAL_TIME = Clock()
+_SAFETY_LOOK_SECS = 30  # For linked files, and for shared folders that give no events.
 _FILES_A_COMMIT = 25
 _LINES_A_MESSAGE = 10
 _ADDED_FOLDERS = "job folders"
@@ -38,13 +43,14 @@ class JobFileSync:
         self._awaiting_approval: list[int] = []
         self._one_at_a_time = asyncio.Lock()
         self._wake = self._db.signals.listen(Topic.SETTINGS)
+        self._watcher = FileWatcher(self._wake, _REAL_TIME)
 
     async def run(self) -> None:
-        from wakeful.lifecycle.job_files.watching import (
-            keep_looking,  # A short command does not watch.
+        await together(
+            self._watcher.run(),
+            repeat(self.reconcile, _REAL_TIME, self._wake, _SAFETY_LOOK_SECS),
+            repeat(self._notice_approval, _REAL_TIME, asyncio.Event(), GLANCE_SECS),
         )
-
-        await keep_looking(self._look, lambda: self._folders, self._approval_came, self._wake)
 
     async def add_folder(self, path: Path) -> None:
         """Read this folder too, from now on and for as long as it exists."""
@@ -60,6 +66,7 @@ class JobFileSync:
         """Apply what has changed. A file that is being saved is given a moment to be finished."""
         async with self._one_at_a_time:
             self._folders = await self._list_folders()
+            self._watcher.follow(_paths_to_follow(self._folders))
             rows = await self._stored.states()
             missing = await self._survey(rows)
             waits = map(_time_to_settle, self._changed(rows))
@@ -83,12 +90,9 @@ class JobFileSync:
             if len(settled) < len(changed):
                 self._wake.set()
 
-    async def _look(self) -> set[Path]:
-        await self.reconcile()
-        return {file.folder.path for file in self._seen.files.values()}
-
-    async def _approval_came(self) -> bool:
-        return await self._stored.any_approved(self._awaiting_approval)
+    async def _notice_approval(self) -> None:
+        if await self._stored.any_approved(self._awaiting_approval):
+            self._wake.set()
 
     async def _list_folders(self) -> list[Folder]:
         workspaces = map(self._home.locate, self._scheduler.settings().workspaces)
@@ -108,6 +112,7 @@ class JobFileSync:
     async def _survey(self, rows: _Rows) -> set[str]:
         """Returns the sources that something has to be done about because their file is gone."""
         self._seen = await asyncio.to_thread(survey, self._folders, self._seen)
+        self._watcher.follow_files_in(file.folder.path for file in self._seen.files.values())
         return {
             source
             for source in rows.keys() - self._seen.files.keys()
@@ -186,3 +191,9 @@ def _moves(gone: dict[str, str], new: list[JobFile]) -> dict[str, JobFile]:
 
 def _time_to_settle(file: JobFile) -> float:
     return max((ABSENCE_SECS if file.is_empty else SETTLE_SECS) - file.age, 0)
+
+
+def _paths_to_follow(folders: list[Folder]) -> list[Path]:
+    """A workspace that is away may come back without its folder."""
+    away = [one.workspace for one in folders if one.workspace and not one.workspace.exists()]
+    return [*(one.path for one in folders), *away]

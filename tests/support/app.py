@@ -10,6 +10,7 @@ from datetime import timedelta
 
 from tests.support.clock import ManualClock, at
 from tests.support.homes import MEMBER, OWNER, write_home
+from tests.support.waiting import until
 from wakeful.core.home import Home
 from wakeful.core.loops import stop
 from wakeful.gateway.runtime import open_runtime
@@ -17,16 +18,6 @@ from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import SessionId
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.tables import Delivery, Run
-
-
-async def until(condition, timeout=10):
-    """Wait for something that gives no signal. The condition may be async."""
-    async with asyncio.timeout(timeout):
-        while True:
-            value = condition()
-            if value := (await value if hasattr(value, "__await__") else value):
-                return value
-            await asyncio.sleep(0.005)
 
 
 class App:

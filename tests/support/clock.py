@@ -1,5 +1,6 @@
 """A clock that moves only when a test moves it."""
 
+import asyncio
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -25,6 +26,7 @@ class ManualClock(Clock):
         self._now = at(start)
         self._elapsed = 0.0
         self._alarms = set()
+        self._alarm_was_set = asyncio.Event()
 
     def now(self):
         return self._now
@@ -32,6 +34,7 @@ class ManualClock(Clock):
     def call_later(self, seconds, callback):
         alarm = _Alarm(self._elapsed + seconds, callback, self._alarms)
         self._alarms.add(alarm)
+        self._alarm_was_set.set()
         self._ring()
         return alarm
 
@@ -41,6 +44,16 @@ class ManualClock(Clock):
         self._now += stride
         self._elapsed += stride.total_seconds()
         self._ring()
+
+    async def idle(self):
+        """Wait until an alarm is pending. With one duty on this clock, that duty is now asleep."""
+        while not self._alarms:
+            self._alarm_was_set.clear()
+            await self._alarm_was_set.wait()
+
+    async def advance_when_idle(self, seconds):
+        await self.idle()
+        self.advance(seconds)
 
     def advance_to(self, moment):
         self.advance((at(moment) - self._now).total_seconds())

@@ -290,11 +290,9 @@ async def test_the_watcher_follows_saves_and_folders_that_come_later(app, tmp_pa
         await app.configure(scheduler={"workspaces": [str(tmp_path / "project")]})
         path = save(tmp_path / "project/.wakeful/cron/a.md", "every: 1h", "say: first", age=0)
         job = await says("first")
-        await asyncio.sleep(0.5)  # After this, only the watch can notice an edit in place.
         save(path, "every: 1h", "say: in place", age=0)
         await says("in place")
         shutil.rmtree(path.parent)
-        await asyncio.sleep(0.15)
         save(path, "every: 1h", "say: replaced", age=0)
         assert (await says("replaced")).id == job.id
         path.unlink()

@@ -1,0 +1,35 @@
+"""The only module in which tests sleep. A ruff rule holds that.
+
+Prefer an event, a fake's `wait_for` or the manual clock. These are for what gives no signal.
+"""
+
+import asyncio
+import inspect
+
+_POLL_SECS = 0.005
+
+
+async def until(condition, timeout=10, *, every=_POLL_SECS):
+    """Return the condition's first true value, or fail at the deadline. It may be async."""
+    async with asyncio.timeout(timeout):
+        while True:
+            value = condition()
+            if inspect.isawaitable(value):
+                value = await value
+            if value:
+                return value
+            await asyncio.sleep(every)
+
+
+async def loop_turns(count=1):
+    """Let every task that is ready take this many steps. No time passes."""
+    for _ in range(count):
+        await asyncio.sleep(0)
+
+
+async def pace(seconds):
+    """Real time as the input of a load test: a slow model, or the gap between two kills.
+
+    It is never a way to wait for a result.
+    """
+    await asyncio.sleep(seconds)
