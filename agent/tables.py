@@ -4,10 +4,10 @@ from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 
-from tortoise import Model, fields
+from tortoise import fields
 
 from wakeful.agent.details import Details
-from wakeful.core.db.fields import Instant, Text
+from wakeful.core.db.fields import CharField, Instant, Table, Text
 
 
 class Role(StrEnum):
@@ -22,11 +22,11 @@ class Role(StrEnum):
     """The code tells the person something, such as a receipt. The model does not see it."""
 
 
-class Session(Model):
+class Session(Table):
     """Its id says what it is: `chat:ID[:TOPIC]`, `web:NAME`, `cli`, `job:ID` or `run:ID`."""
 
-    id = fields.CharField(max_length=200, primary_key=True)
-    kind = fields.CharField(max_length=16)  # The id's first word.
+    id = CharField(max_length=200, primary_key=True)
+    kind = CharField(max_length=16)  # The id's first word.
     title: Text[str] = Text()
     updated_at: Instant[datetime] = Instant()
     unread = fields.BooleanField(default=False)
@@ -43,11 +43,11 @@ class Session(Model):
         )
 
 
-class Entry(Model):
+class Entry(Table):
     id = fields.BigIntField(primary_key=True)
-    session = fields.CharField(max_length=200)
+    session = CharField(max_length=200)
     run_id = fields.BigIntField(null=True, db_index=True)
-    role = fields.CharField(max_length=16)
+    role = CharField(max_length=16)
     text: Text[str] = Text()
     details_json: Text[str] = Text(default="{}")
     created_at: Instant[datetime] = Instant(db_index=True)
@@ -61,10 +61,10 @@ class Entry(Model):
         return Details.from_json(self.details_json)
 
 
-class Approval(Model):
+class Approval(Table):
     id = fields.BigIntField(primary_key=True)
     run_id = fields.BigIntField()
-    call = fields.CharField(max_length=300)
+    call = CharField(max_length=300)
     person_id = fields.BigIntField()
     question: Text[str] = Text()
     allowed = fields.BooleanField(null=True)
@@ -75,11 +75,11 @@ class Approval(Model):
         unique_together = (("run_id", "call"),)
 
 
-class Spend(Model):
+class Spend(Table):
     id = fields.BigIntField(primary_key=True)
-    day = fields.CharField(max_length=10)  # In the owner's zone.
+    day = CharField(max_length=10)  # In the owner's zone.
     person_id = fields.BigIntField()
-    purpose = fields.CharField(max_length=16)
+    purpose = CharField(max_length=16)
     tokens = fields.BigIntField()
     cost_usd = fields.FloatField()
 
@@ -88,7 +88,7 @@ class Spend(Model):
         unique_together = (("day", "person_id", "purpose"),)
 
 
-class Monitor(Model):
+class Monitor(Table):
     """A wish to hear of a background task's new lines."""
 
     id = fields.BigIntField(primary_key=True, generated=False)  # The task's run.

@@ -2,27 +2,27 @@
 
 from datetime import datetime
 
-from tortoise import Model, fields
+from tortoise import fields
 
-from wakeful.core.db.fields import Instant, Text
+from wakeful.core.db.fields import CharField, Instant, Table, Text
 
 
-class Arrival(Model):
+class Arrival(Table):
     """An update from Telegram. Once it is handled only its key is kept, to know a repeat by."""
 
     id = fields.BigIntField(primary_key=True)
-    key = fields.CharField(max_length=64, unique=True)
+    key = CharField(max_length=64, unique=True)
     sender = fields.BigIntField()
     received_at: Instant[datetime] = Instant(db_index=True)
-    waits_in = fields.CharField(max_length=64, null=True, db_index=True)  # A session.
+    waits_in = CharField(max_length=64, null=True, db_index=True)  # A session.
     body: Text[str | None] = Text(null=True)
 
     class Meta:
         table = "inbox"
 
 
-class Invite(Model):
-    digest = fields.CharField(max_length=64, primary_key=True)
+class Invite(Table):
+    digest = CharField(max_length=64, primary_key=True)
     makes_owner = fields.BooleanField()
     expires_at: Instant[datetime] = Instant()
 

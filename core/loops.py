@@ -72,3 +72,14 @@ async def persist(write: Callable[[], Awaitable[None]], clock: Clock) -> None:
             return await write()
         except StorageError:
             await clock.sleep(1)
+
+
+async def fault_of(write: Awaitable[object]) -> Exception | None:
+    """Make the write, and give the error if trying it again would not help. An outage is raised."""
+    try:
+        await write
+    except StorageError:
+        raise
+    except Exception as error:  # noqa: BLE001 (the caller fails the one thing that caused it)
+        return error
+    return None

@@ -1,11 +1,11 @@
 """The tables of the ground."""
 
-from tortoise import Model, fields
+from tortoise import fields
 
-from wakeful.core.db.fields import Text
+from wakeful.core.db.fields import CharField, Table, Text
 
 
-class Profile(Model):
+class Profile(Table):
     """What is known about a person beyond the settings file."""
 
     id = fields.BigIntField(primary_key=True, generated=False)
@@ -18,10 +18,10 @@ class Profile(Model):
         table = "profiles"
 
 
-class Marker(Model):
+class Marker(Table):
     """One small fact that has to outlast a restart, such as "BOOTSTRAP has run"."""
 
-    name = fields.CharField(max_length=200, primary_key=True)
+    name = CharField(max_length=200, primary_key=True)
     value: Text[str] = Text(default="")
 
     class Meta:

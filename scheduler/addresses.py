@@ -6,10 +6,12 @@ knows its parts. Nothing else takes that text apart.
 
 import re
 from enum import StrEnum
+from hashlib import sha256
 from typing import Any, NamedTuple, Self
 
 from pydantic_core import CoreSchema, core_schema
 
+MAX_DESTINATION_BYTES = 2100
 _CHAT = re.compile(r"chat:(-?[0-9]+)(?::([0-9]+))?")
 
 
@@ -106,7 +108,14 @@ class Destination(_Address):
     def lane(self) -> str:
         """Its deliveries go out in order. A chat's topics share its rate limits, so its lane."""
         chat = self.chat
-        return str(Chat(chat.id) if chat else self)
+        if chat:
+            return str(Chat(chat.id))
+        # No job is saved with a longer one, but an earlier release may have stored it.
+        return str(self) if self.fits else f"{self.kind}:{sha256(self.encode()).hexdigest()}"
+
+    @property
+    def fits(self) -> bool:
+        return len(self.encode(errors="replace")) <= MAX_DESTINATION_BYTES
 
 
 WEB = Destination(DestinationKind.WEB)

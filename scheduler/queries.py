@@ -89,7 +89,8 @@ READY_DELIVERIES = Query("""
         SELECT (SELECT min(lane) FROM deliveries WHERE status = 'pending' AND lane > name)
         FROM lanes WHERE name IS NOT NULL),
     heads (id) AS (
-        SELECT (SELECT id FROM deliveries WHERE status = 'pending' AND lane = name
+        SELECT (SELECT id FROM deliveries
+                WHERE status = 'pending' AND lane = name AND id {given_up:not in}
                 ORDER BY release_at, id LIMIT 1)
         FROM lanes)
     SELECT * FROM deliveries

@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from tortoise import Model, fields
+from tortoise import fields
 
-from wakeful.core.db.fields import Instant, Text
+from wakeful.core.db.fields import CharField, Instant, IntField, Table, Text
 from wakeful.core.errors import UserError
 from wakeful.scheduler.addresses import Destination, SessionId, SessionKind
 from wakeful.scheduler.jobs.spec import JobSpec, read_stored
@@ -68,48 +68,42 @@ def _text_of(kind: type[str], *, null: bool = False) -> Text[Any]:
     return column
 
 
-class _PlainAttributes:
-    """Tortoise checks each assignment for relations, at great cost. These tables have none."""
-
-    __setattr__ = object.__setattr__
-
-
-class Job(_PlainAttributes, Model):
+class Job(Table):
     id = fields.BigIntField(primary_key=True)
     author = fields.BigIntField()
-    name = fields.CharField(max_length=200)
+    name = CharField(max_length=200)
     definition: Text[str] = Text()
     previous: Text[str | None] = Text(null=True)  # What Undo restores.
-    revision = fields.IntField(default=1)
+    revision = IntField(default=1)
     created_at: Instant[datetime] = Instant()
 
     origin: Text[SessionId | None] = _text_of(SessionId, null=True)
-    source = fields.CharField(max_length=1000, null=True, unique=True)  # The file that defines it.
+    source = CharField(max_length=1000, null=True, unique=True)  # The file that defines it.
     source_digest: Text[str | None] = Text(null=True)
     grant: Text[str] = Text(default="")  # The author's tools when it was saved.
     approved = fields.BooleanField(default=False)
     wakes: Text[SessionId | None] = _text_of(SessionId, null=True)  # What a wake-up continues.
-    depth = fields.IntField(default=0)
+    depth = IntField(default=0)
 
     enabled = fields.BooleanField(default=True)
-    pause_kind = fields.CharField(max_length=24, null=True)  # A `PauseKind`, while it is paused.
+    pause_kind = CharField(max_length=24, null=True)  # A `PauseKind`, while it is paused.
     paused_reason: Text[str | None] = Text(null=True)  # The same in words, for people.
     invalid: Text[str | None] = Text(null=True)  # Why its definition cannot be used.
-    zone = fields.CharField(max_length=64, default="UTC")
+    zone = CharField(max_length=64, default="UTC")
     follows_author = fields.BooleanField(default=True)  # Whether `zone` is its author's.
     at_clock_time = fields.BooleanField(default=False)  # A one-shot that moves with the zone.
     said_as: Text[str | None] = Text(null=True)  # Its time in words, until the zone is known.
     anchor: Instant[datetime] = Instant()
     next_run_at: Instant[datetime | None] = Instant(null=True)
     due_at: Instant[datetime | None] = Instant(null=True, db_index=True)  # When the timer acts.
-    event_type = fields.CharField(max_length=200, null=True, db_index=True)
+    event_type = CharField(max_length=200, null=True, db_index=True)
     fired_at: Instant[datetime | None] = Instant(null=True)
     runs_made = fields.BigIntField(default=0)
     run_secs = fields.FloatField(null=True)
 
     last_status: Text[str | None] = Text(null=True)
     last_error: Text[str | None] = Text(null=True)
-    permanent_failures = fields.IntField(default=0)
+    permanent_failures = IntField(default=0)
     announced_error: Text[str | None] = Text(null=True)
     announced_at: Instant[datetime | None] = Instant(null=True)
     last_seen: Text[str | None] = Text(null=True)  # What its page check saw.
@@ -153,27 +147,27 @@ class Job(_PlainAttributes, Model):
         return self.enabled and not (self.next_run_at or self.event_type or self.invalid)
 
 
-class Run(_PlainAttributes, Model):
+class Run(Table):
     id = fields.BigIntField(primary_key=True)
     job_id = fields.BigIntField(null=True)
-    job_name = fields.CharField(max_length=200)
+    job_name = CharField(max_length=200)
     author = fields.BigIntField()
-    cause = fields.CharField(max_length=16)
+    cause = CharField(max_length=16)
     order_json: Text[str] = Text()
     scheduled_for: Instant[datetime] = Instant()
     slot: Instant[datetime | None] = Instant(null=True)  # Set only when a trigger named the time.
-    slots = fields.IntField(default=1)  # How many slots, up to `slot`, this record accounts for.
+    slots = IntField(default=1)  # How many slots, up to `slot`, this record accounts for.
 
-    status = fields.CharField(max_length=16, default=Status.QUEUED.value)
+    status = CharField(max_length=16, default=Status.QUEUED.value)
     reason: Text[str | None] = Text(null=True)
     ready_at: Instant[datetime | None] = Instant(null=True)  # Set only while it is queued.
-    lane = fields.CharField(max_length=200, null=True)  # Active runs of one lane take turns.
+    lane = CharField(max_length=200, null=True)  # Active runs of one lane take turns.
     limited = fields.BooleanField(default=True)  # Whether `max_concurrent_runs` applies.
-    worker = fields.IntField(default=0)
-    claims = fields.IntField(default=0)  # Only the holder of the latest claim may write.
-    attempts = fields.IntField(default=0)
-    failures = fields.IntField(default=0)
-    interruptions = fields.IntField(default=0)  # How often its process stopped under it.
+    worker = IntField(default=0)
+    claims = IntField(default=0)  # Only the holder of the latest claim may write.
+    attempts = IntField(default=0)
+    failures = IntField(default=0)
+    interruptions = IntField(default=0)  # How often its process stopped under it.
     progress_json: Text[str] = Text(default="{}")
     started_at: Instant[datetime | None] = Instant(null=True)
     finished_at: Instant[datetime | None] = Instant(null=True, db_index=True)
@@ -233,15 +227,15 @@ class Run(_PlainAttributes, Model):
         return self.status in ACTIVE
 
 
-class Delivery(_PlainAttributes, Model):
+class Delivery(Table):
     id = fields.BigIntField(primary_key=True)
-    key = fields.CharField(max_length=300, null=True, unique=True)  # A repeated key is ignored.
+    key = CharField(max_length=300, null=True, unique=True)  # A repeated key is ignored.
     run_id = fields.BigIntField(null=True, db_index=True)
     # Whose next run ends its repeats. Set only while it is pending.
     follows_job = fields.BigIntField(null=True, db_index=True)
     is_repeat = fields.BooleanField(default=False)  # A nag or a snooze.
     destination: Text[Destination] = _text_of(Destination)
-    lane = fields.CharField(max_length=2100)  # Pending deliveries of one lane go out in order.
+    lane = CharField(max_length=2100)  # Pending deliveries of one lane go out in order.
 
     title: Text[str | None] = Text(null=True)
     text: Text[str] = Text()
@@ -251,15 +245,15 @@ class Delivery(_PlainAttributes, Model):
     due_at: Instant[datetime | None] = Instant(null=True)
     late_after: Instant[datetime | None] = Instant(null=True)  # Its title then gives `due_at`.
     nag_secs = fields.FloatField(null=True)
-    nags_left = fields.IntField(default=0)
+    nags_left = IntField(default=0)
     done_at: Instant[datetime | None] = Instant(null=True)  # On the first of a run to a chat.
 
-    status = fields.CharField(max_length=16, default=DeliveryStatus.PENDING.value)
+    status = CharField(max_length=16, default=DeliveryStatus.PENDING.value)
     release_at: Instant[datetime] = Instant()  # Until then it is held, and others pass it.
     retry_at: Instant[datetime | None] = Instant(null=True, db_index=True)  # Its lane waits too.
-    attempts = fields.IntField(default=0)
-    parts_sent = fields.IntField(default=0)
-    error_code = fields.CharField(max_length=24, null=True)  # A `DeliveryErrorCode`.
+    attempts = IntField(default=0)
+    parts_sent = IntField(default=0)
+    error_code = CharField(max_length=24, null=True)  # A `DeliveryErrorCode`.
     error: Text[str | None] = Text(null=True)
     settled_at: Instant[datetime | None] = Instant(null=True, db_index=True)
 
@@ -272,28 +266,28 @@ class Delivery(_PlainAttributes, Model):
         return [Button(*pair) for pair in json.loads(self.buttons_json)]
 
 
-class Event(_PlainAttributes, Model):
+class Event(Table):
     id = fields.BigIntField(primary_key=True)
-    event_id = fields.CharField(max_length=300, unique=True)
-    event_type = fields.CharField(max_length=200)
-    source = fields.CharField(max_length=200)
+    event_id = CharField(max_length=300, unique=True)
+    event_type = CharField(max_length=200)
+    source = CharField(max_length=200)
     timestamp: Instant[datetime] = Instant()
     payload_json: Text[str] = Text()
     received_at: Instant[datetime] = Instant(db_index=True)
-    followers = fields.IntField(default=0)  # For a chain's first event: runs after its own.
+    followers = IntField(default=0)  # For a chain's first event: runs after its own.
 
     class Meta:
         table = "events"
         indexes = (("event_type", "id"),)
 
 
-class HeldEvent(Model):
+class HeldEvent(Table):
     """An event that matched a job and is not yet part of a run."""
 
     id = fields.BigIntField(primary_key=True)
     job_id = fields.BigIntField()
     event_json: Text[str] = Text()
-    depth = fields.IntField(default=0)
+    depth = IntField(default=0)
     chain_json: Text[str | None] = Text(null=True)
     held_at: Instant[datetime] = Instant()
 

@@ -56,14 +56,9 @@ def answer_errors(app: FastAPI, services: Services) -> None:
             problems.append(f"{where}: {problem['msg'].removeprefix('Value error, ')}")
         return refusal(422, mask("; ".join(problems)))
 
-    async def unreadable(_: Request, error: Exception) -> JSONResponse:
-        return refusal(503, mask(f"The database cannot be read: {error}."))
-
     async def hung_up(_: Request, __: Exception) -> JSONResponse:
         return refusal(400, "The body was cut short.")
 
-    for kind in services.context.db.backend.outages:
-        app.add_exception_handler(kind, unreadable)
     for kind in _STATUSES:
         app.add_exception_handler(kind, known)
     app.add_exception_handler(RequestValidationError, invalid)

@@ -11,6 +11,7 @@ from typing import Any
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
 
+from wakeful.core.db.backend import StorageError
 from wakeful.core.db.signals import Topic
 from wakeful.core.loops import stop
 from wakeful.core.text import shorten
@@ -47,7 +48,7 @@ async def feed(socket: WebSocket, web: Web, page: bool = False) -> None:
         try:
             ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             # After an outage the client connects again, and finds what it missed unread.
-            with suppress(WebSocketDisconnect, *web.context.db.backend.outages):
+            with suppress(WebSocketDisconnect, StorageError):
                 ended.pop().result()
         finally:
             await stop(*tasks)

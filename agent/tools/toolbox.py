@@ -83,7 +83,7 @@ class Toolbox:
     def _ends_the_attempt(self, error: Exception, tool: Tool[Any] | None) -> bool:
         if isinstance(error, TransientError) and tool and tool.resumes:
             return True
-        return isinstance(error, (*_END_THE_TURN, *self._db.backend.outages))
+        return isinstance(error, _END_THE_TURN)
 
     async def _run_with_approval(self, tool: Tool[Any], call: Call, asked: ToolCall) -> Entry:
         turn, step = call.turn, call.step

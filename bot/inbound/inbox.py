@@ -55,13 +55,12 @@ class Inbox:
                 raise failure
 
     async def _accept_in_order(self, updates: list[Update], username: str) -> None:
-        backend = self.scheduler.context.db.backend
         for update in updates:
             try:
                 await self._accept(update, username)
-            except Exception as error:  # One bad update must not stop the rest.
-                if isinstance(error, (StorageError, *backend.outages)):
-                    raise
+            except StorageError:
+                raise
+            except Exception as error:  # noqa: BLE001 (one bad update must not stop the rest)
                 explain_failure(error)
 
     async def _accept(self, update: Update, username: str) -> None:

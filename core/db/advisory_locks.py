@@ -15,17 +15,16 @@ from weakref import WeakSet
 import structlog
 from tortoise import connections
 
-from wakeful.core.db import postgres_sessions as sessions
+from wakeful.core.db import postgres
 from wakeful.core.db.backend import StorageError
-from wakeful.core.db.postgres_sessions import OUTAGES, Session
+from wakeful.core.db.postgres import DRIVER_ERRORS, DUTY_LOCKS, Session
 from wakeful.core.db.signals import Signals, Topic
 
 log = structlog.get_logger()
 
-_DUTIES, _WORKERS = 0x57414B45, 0x57414B46
-MIGRATION_LOCK, _LEADER_LOCK, _SERVER_LOCK = (_DUTIES, 1), (_DUTIES, 2), (_DUTIES, 3)
+_LEADER_LOCK, _SERVER_LOCK = (DUTY_LOCKS, 2), (DUTY_LOCKS, 3)
+_WORKERS = DUTY_LOCKS + 1
 _CHANNEL = "wakeful"
-_INTERRUPTIONS = (StorageError, *OUTAGES)
 
 BEAT_SECS = 1.0
 LEASE_SECS = 6.0
@@ -52,7 +51,7 @@ class AdvisoryLocks:
         self._fenced: WeakSet[asyncio.Task[Any]] = WeakSet()
 
     async def join(self) -> bool:
-        with sessions.explained():
+        with postgres.explained():
             await self._open_session()
         return True
 
@@ -62,10 +61,10 @@ class AdvisoryLocks:
         self._close_session()
 
     async def has_server(self) -> bool:
-        return _SERVER_LOCK[1] in await self._held(_DUTIES)
+        return _SERVER_LOCK[1] in await self._held(DUTY_LOCKS)
 
     async def tell(self, topics: Collection[str]) -> None:
-        with suppress(*OUTAGES):
+        with suppress(StorageError):
             await connections.get("postgres").execute_query(
                 "SELECT pg_notify($1, $2)", [_CHANNEL, " ".join([str(self.worker), *topics])]
             )
@@ -75,7 +74,7 @@ class AdvisoryLocks:
             self._beat_now.clear()
             try:
                 await self._beat()
-            except OUTAGES as error:
+            except DRIVER_ERRORS as error:
                 self._lose_session(str(error) or "no answer")
             with suppress(TimeoutError):
                 async with asyncio.timeout(BEAT_SECS):
@@ -94,7 +93,7 @@ class AdvisoryLocks:
                 return await self._duty
             except* asyncio.CancelledError:
                 pass
-            except* _INTERRUPTIONS as errors:  # The outage reached the duty before it reached us.
+            except* StorageError as errors:  # The outage reached the duty before it reached us.
                 self._lose_session(str(errors.exceptions[0]))
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError
@@ -112,7 +111,7 @@ class AdvisoryLocks:
     async def _beat(self) -> None:
         session = self._session or await self._rejoin()
         asked_at = _now()
-        await sessions.end_stalled(session)
+        await postgres.end_stalled(session)
         if self._wants_to_lead and not self._is_listed_as_server:
             await session.execute("SELECT pg_advisory_lock_shared($1, $2)", *_SERVER_LOCK)
             self._is_listed_as_server = True
@@ -143,7 +142,7 @@ class AdvisoryLocks:
             self._lose_session("this process was stalled or cut off")
 
     async def _open_session(self) -> Session:
-        session = await sessions.connect(self._url, must_keep_talking=True)
+        session = await postgres.connect(self._url, must_keep_talking=True)
         try:
             await session.execute("SELECT pg_advisory_lock($1, $2)", _WORKERS, self.worker)
             await session.add_listener(_CHANNEL, self._hear)

@@ -1,18 +1,74 @@
-"""What differs between SQLite and PostgreSQL: the connection, and the cluster of processes."""
+"""The boundary: what each database provides, and the three errors that may come out of it.
+
+Every statement, the ORM's too, borrows its connection through `acquire_connection`. Each backend
+overrides that one method to translate its driver's errors, so nobody else ever sees them.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from tortoise import BaseDBAsyncClient
 
-from wakeful.core.db.query import Dialect
-from wakeful.core.errors import TransientError
+from wakeful.core.errors import TransientError, UserError
 
 
 class StorageError(TransientError):
-    """The database cannot be used just now: the disk is full, or its server is away."""
+    """The database cannot be used just now: the disk is full, or its server is away. Try again."""
+
+
+class RefusedError(UserError):
+    """The database cannot take this value, and never will. Fail the one thing that holds it."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"The database cannot take this: {cause}.")
+
+
+class QueryError(Exception):
+    """A mistake in our own SQL. It is logged with its traceback, like any other bug."""
+
+
+Translating = Callable[[], AbstractContextManager[None]]
+"""Makes a block in which a driver's error becomes one of the three above."""
+
+
+class Transaction(BaseDBAsyncClient):
+    """Runs statements, one at a time, on a connection that has begun a transaction.
+
+    After a failed statement PostgreSQL drops the whole transaction, even at COMMIT and in silence.
+    So on both databases a failure is raised again by whatever follows it, if it was caught.
+    """
+
+    failure: Exception | None = None
+
+    def hold(self, connection: object, translating: Translating) -> None:
+        self._held = connection
+        self._translating = translating
+        self._turn = asyncio.Lock()
+
+    @asynccontextmanager
+    async def acquire_connection(self) -> AsyncIterator[Any]:  # type: ignore[override]
+        async with self._turn:
+            if self.failure:
+                raise self.failure
+            try:
+                with self._translating():
+                    yield self._held
+            except Exception as error:
+                self.failure = error
+                raise
+
+
+@dataclass(frozen=True, eq=False)
+class Dialect:
+    """How one database spells each placeholder of a `Query`."""
+
+    parameter: str
+    list_tests: Mapping[str, str]
+    clauses: Mapping[str, str]
+    pack_list: Callable[[list[object]], object]
 
 
 class Cluster(Protocol):
@@ -54,16 +110,13 @@ class Backend(Protocol):
     connection: dict[str, Any]
     """Tortoise's settings for it."""
 
-    outages: tuple[type[Exception], ...]
-    """What its driver raises when the trouble is not the query's fault."""
-
     single_writer: bool
     """Whether transactions take turns, which makes it worth committing them together."""
 
-    def translate(self, sql: str) -> str:
-        """Adapt a statement written for PostgreSQL."""
+    def translating(self) -> AbstractContextManager[None]:
+        """For writes that go past `acquire_connection`, as those of a migration do."""
 
-    def begin(self, client: BaseDBAsyncClient) -> AbstractAsyncContextManager[BaseDBAsyncClient]:
+    def begin(self, client: BaseDBAsyncClient) -> AbstractAsyncContextManager[Transaction]:
         """A write transaction, committed on a clean exit."""
 
     def migrating(self) -> AbstractAsyncContextManager[None]:
@@ -71,3 +124,8 @@ class Backend(Protocol):
 
     async def verify(self) -> None:
         """Raise `UserError` if the database is damaged or out of reach, and change nothing."""
+
+    async def peek(self, sql: str) -> list[Any]:
+        """The first column of a query, on a connection of its own that changes nothing."""
+
+    async def table_names(self) -> list[str]: ...

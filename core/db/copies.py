@@ -3,13 +3,11 @@
 import asyncio
 import os
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from wakeful.core.db.backend import Backend
-from wakeful.core.db.opening import DatabaseSettings, peek
+from wakeful.core.db.opening import DatabaseSettings
 from wakeful.core.db.sqlite import Sqlite
 from wakeful.core.errors import UserError
 from wakeful.core.text import shorten
@@ -20,7 +18,7 @@ _ELSEWHERE = "Move it away, or name another with --database-url."
 async def copy_database(settings: DatabaseSettings, backend: Backend, folder: Path) -> Path:
     copy = _copy_in(folder, backend)
     if isinstance(backend, Sqlite):
-        await asyncio.to_thread(_copy_sqlite, backend.path, copy)
+        await asyncio.to_thread(backend.copy_to, copy)
     else:
         await _run_tool("pg_dump", settings.url, "--format=custom", "--compress=0", f"-f{copy}")
     return copy
@@ -46,7 +44,7 @@ async def load_database(settings: DatabaseSettings, backend: Backend, folder: Pa
             raise
         return
     await backend.verify()
-    if await peek(backend, "SELECT 1 FROM pg_tables WHERE schemaname = current_schema()"):
+    if await backend.table_names():
         raise UserError(
             "The PostgreSQL database is not empty. Create an empty one, and name it with "
             "--database-url."
@@ -72,22 +70,6 @@ def split_password(url: str) -> tuple[str, str]:
 
 def _copy_in(folder: Path, backend: Backend) -> Path:
     return folder / f"database.{backend.name}"
-
-
-def _copy_sqlite(source: Path, copy: Path) -> None:
-    if not source.exists():
-        raise UserError(f"There is no database at {source}. Check --home.")
-    try:
-        with (
-            closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", 30, uri=True)) as original,
-            closing(sqlite3.connect(copy)) as target,
-        ):
-            original.backup(target)  # In one step, which sees one moment and blocks no writer.
-            (verdict,) = target.execute("PRAGMA quick_check(1)").fetchone()
-    except sqlite3.DatabaseError as error:
-        raise UserError(f"The database {source} cannot be copied: {error}.") from None
-    if verdict != "ok":
-        raise UserError(f"The database {source} is damaged. Restore an earlier backup.")
 
 
 async def _run_tool(name: str, url: str, *arguments: str) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import re
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
@@ -10,17 +11,15 @@ from typing import Any, TypeVar
 
 from tortoise import BaseDBAsyncClient, Model
 from tortoise.context import TortoiseContext
-from tortoise.exceptions import IntegrityError
 
 from wakeful.core.db.backend import Backend, StorageError
-from wakeful.core.db.fields import UNREADABLE, as_instant
-from wakeful.core.db.query import Query, to_parameter
+from wakeful.core.db.fields import UNREADABLE, as_instant, layout_of, to_parameter
+from wakeful.core.db.query import Query
 from wakeful.core.db.signals import Signals, Topic
 from wakeful.core.db.writer import Lease, Writer
 
 _Result = TypeVar("_Result")
 _Row = TypeVar("_Row", bound=Model)
-_AS_IS = (type(None), int, float)
 _TAKE_TURN = Query("SELECT pg_advisory_xact_lock(hashtext({name}))")
 
 
@@ -45,7 +44,7 @@ class Database:
         """Every write goes in one of these. Once it is on disk, the topics are signalled.
 
         Wait for nothing but the database inside. A nested block joins the outer one, so catch
-        errors outside the outermost.
+        errors outside the outermost: once a statement has failed, nothing of it is kept.
         """
         if outer := self._lease.get():
             outer.topics.update(topics)
@@ -55,12 +54,9 @@ class Database:
             async with self._leased() as lease:
                 lease.topics.update(topics)
                 yield
-        except Exception as error:
-            if not self.is_outage(error):
-                raise
-            trouble = f"The database cannot be written: {error}."
-            self._note(trouble)
-            raise StorageError(trouble) from error
+        except StorageError as error:
+            self._note(str(error))
+            raise
         if lease.topics:  # A transaction with nothing to tell may have written nothing.
             self._note(None)
 
@@ -77,26 +73,26 @@ class Database:
         if not self.backend.single_writer:
             await self.query(_TAKE_TURN, name=name)
 
-    def is_outage(self, error: BaseException) -> bool:
-        """Whether the database is at fault, rather than the query or some file."""
-        elsewhere = isinstance(error, IntegrityError) or getattr(error, "filename", None)
-        return isinstance(error, self.backend.outages) and not elsewhere
-
     async def query(
         self, query: Query | str, /, *numbered: object, **values: object
     ) -> Sequence[Mapping[str, Any]]:
-        if isinstance(query, str):
-            parameters = [to_parameter(value) for value in numbered]
-            return await self._client.execute_query_dict(self.backend.translate(query), parameters)
-        dialect = self.backend.dialect
-        return await self._client.execute_query_dict(
-            query.sql(dialect), query.parameters(dialect, values)
-        )
+        return await self._client.execute_query_dict(*self._statement(query, numbered, values))
 
     async def rows(
         self, table: type[_Row], query: Query | str, /, *numbered: object, **values: object
     ) -> list[_Row]:
-        return [table._init_from_db(**row) for row in await self.query(query, *numbered, **values)]
+        client = self._client
+        executor = client.executor_class(model=table, db=client)
+        return await executor.execute_select(*self._statement(query, numbered, values))
+
+    def _statement(
+        self, query: Query | str, numbered: Sequence[object], values: Mapping[str, object]
+    ) -> tuple[str, list[object]]:
+        if isinstance(query, str):
+            if self.backend.single_writer:
+                query = re.sub(r"FOR UPDATE( SKIP LOCKED)?", "", query).replace("$", "?")
+            return query, [to_parameter(value) for value in numbered]
+        return query.sql(self.backend.dialect), query.parameters(self.backend.dialect, values)
 
     async def instant(
         self, query: Query | str, /, *numbered: object, **values: object
@@ -109,7 +105,7 @@ class Database:
     async def for_each(self, query: Query | str, batch: Iterable[Any]) -> None:
         """Run the statement once for each mapping of values."""
         if isinstance(query, str):
-            sql = self.backend.translate(query)
+            sql, _ = self._statement(query, (), {})
             parameters = [[to_parameter(value) for value in values] for values in batch]
         else:
             sql = query.sql(self.backend.dialect)
@@ -119,27 +115,29 @@ class Database:
 
     async def insert_new(self, row: Model) -> bool:
         """Insert the row and set its id, unless one of its unique values is taken."""
-        columns = _given_columns(type(row))
+        layout = layout_of(type(row))
         query = _insert(type(row), returning_key=True)
-        inserted = await self.query(query, **_stored(row, columns))
+        inserted = await self.query(query, **layout.values(row, layout.given_columns))
         if inserted:
             (row.pk,) = inserted[0].values()
-            row._saved_in_db = True
         return bool(inserted)
 
     async def insert(self, rows: Sequence[Model]) -> None:
         """Insert many rows of one table, passing over those with a unique value that is taken."""
         if rows:
             table = type(rows[0])
-            columns = _given_columns(table)
-            await self.for_each(_insert(table), (_stored(row, columns) for row in rows))
+            layout = layout_of(table)
+            batch = (layout.values(row, layout.given_columns) for row in rows)
+            await self.for_each(_insert(table), batch)
 
     async def save(self, rows: Sequence[Model], *columns: str) -> None:
-        """Write these columns of many rows of one table, far faster than `bulk_update`."""
+        """Write these columns, or else all, of rows of one table. `bulk_update` is far slower."""
         if rows:
             table = type(rows[0])
-            with_key = (table._meta.pk_attr, *columns)
-            await self.for_each(_update(table, columns), (_stored(row, with_key) for row in rows))
+            layout = layout_of(table)
+            columns = columns or layout.given_columns
+            batch = (layout.values(row, (layout.key, *columns)) for row in rows)
+            await self.for_each(_update(table, columns), batch)
 
     async def close(self) -> None:
         await self._writer.finish()
@@ -167,6 +165,8 @@ class Database:
             in_transaction = self._connections.set(self.backend.name, lease.client)
             try:
                 yield lease
+                if lease.client.failure:
+                    raise lease.client.failure
             except Exception as error:
                 lease.error = error
                 raise
@@ -187,35 +187,21 @@ class Database:
 
 
 @cache
-def _given_columns(table: type[Model]) -> list[str]:
-    return [name for name, field in table._meta.fields_map.items() if not field.generated]
-
-
-@cache
 def _insert(table: type[Model], *, returning_key: bool = False) -> Query:
-    columns = _given_columns(table)
-    names = ", ".join(f'"{name}"' for name in columns)
-    marks = ", ".join(f"{{{name}}}" for name in columns)
-    sql = f"INSERT INTO {table._meta.db_table} ({names}) VALUES ({marks}) ON CONFLICT DO NOTHING"
-    return Query(f"{sql} RETURNING {table._meta.pk_attr}" if returning_key else sql)
+    layout = layout_of(table)
+    names = ", ".join(f'"{name}"' for name in layout.given_columns)
+    marks = ", ".join(f"{{{name}}}" for name in layout.given_columns)
+    sql = f"INSERT INTO {layout.table} ({names}) VALUES ({marks}) ON CONFLICT DO NOTHING"
+    return Query(f"{sql} RETURNING {layout.key}" if returning_key else sql)
 
 
 @cache
 def _update(table: type[Model], columns: tuple[str, ...]) -> Query:
+    layout = layout_of(table)
     changes = ", ".join(f'"{name}" = {{{name}}}' for name in columns)
-    key = table._meta.pk_attr
-    return Query(f"UPDATE {table._meta.db_table} SET {changes} WHERE {key} = {{{key}}}")
+    return Query(f"UPDATE {layout.table} SET {changes} WHERE {layout.key} = {{{layout.key}}}")
 
 
 def id_list(ids: Iterable[int]) -> str:
     """For `id IN (...)`. With no ids, it holds one that no row has."""
     return ", ".join(f"{id_:d}" for id_ in ids) or "0"
-
-
-def _stored(row: Model, columns: Sequence[str]) -> dict[str, object]:
-    fields = row._meta.fields_map
-    stored = {}
-    for name in columns:
-        value = getattr(row, name)
-        stored[name] = value if isinstance(value, _AS_IS) else fields[name].to_db_value(value, row)
-    return stored

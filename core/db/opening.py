@@ -2,18 +2,20 @@
 
 import pkgutil
 import re
-import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from pydantic import field_validator
+from tortoise import BaseDBAsyncClient
 from tortoise.context import TortoiseContext
+from tortoise.exceptions import BaseORMException
+from tortoise.transactions import in_transaction
 
-from wakeful.core.db.backend import Backend
+from wakeful.core.db.backend import Backend, QueryError, RefusedError, StorageError
 from wakeful.core.db.database import Database
 from wakeful.core.db.signals import Signals
 from wakeful.core.db.sqlite import Sqlite
@@ -30,6 +32,12 @@ _POSTGRES_URL = re.compile(
     re.VERBOSE,
 )
 _LEDGER = "tortoise_migrations"
+_WHILE_MIGRATING: dict[str, dict[str, Any]] = {
+    # SQLite alters a table by replacing it, which would cascade to the rows that refer to it.
+    "sqlite": {"foreign_keys": "OFF"},
+    # A large table takes as long as it takes.
+    "postgres": {"command_timeout": None, "server_settings": {}},
+}
 
 
 class DatabaseSettings(StrictModel):
@@ -57,10 +65,11 @@ class DatabaseSettings(StrictModel):
         if file := self.file(home):
             return Sqlite(file, signals)
         try:
+            from wakeful.core.db.advisory_locks import AdvisoryLocks
             from wakeful.core.db.postgres import Postgres
         except ModuleNotFoundError:
             raise UserError("PostgreSQL needs Wakeful's `postgres` extra installed.") from None
-        return Postgres(self.url, signals)
+        return Postgres(self.url, AdvisoryLocks(self.url, signals))
 
 
 @dataclass(frozen=True)
@@ -98,6 +107,8 @@ async def open_database(
         await _migrate(backend, schema, back_up)
     async with TortoiseContext() as orm:
         await orm.init(schema.orm_settings(backend))
+        with backend.translating():  # Left to the first query, a failure would keep its lock.
+            await orm.db(backend.name).create_connection(with_db=True)
         database = Database(backend, orm, signals)
         try:
             yield database
@@ -105,26 +116,10 @@ async def open_database(
             await database.close()
 
 
-async def peek(backend: Backend, sql: str) -> list[Any]:
-    """The first column of a query, on a connection of its own that changes nothing."""
-    if isinstance(backend, Sqlite):
-        with closing(sqlite3.connect(f"{backend.path.as_uri()}?mode=ro", 30, uri=True)) as file:
-            return [row[0] for row in file.execute(sql)]
-    from wakeful.core.db.postgres import Postgres
-
-    assert isinstance(backend, Postgres)
-    return await backend.peek(sql)
-
-
 async def pending_migrations(backend: Backend, schema: Schema) -> set[str]:
     """Raises `UserError` for the database of a newer release."""
-    has_ledger = (
-        f"SELECT count(*) FROM sqlite_master WHERE name = '{_LEDGER}'"
-        if isinstance(backend, Sqlite)
-        else f"SELECT to_regclass('{_LEDGER}') IS NOT NULL"
-    )
-    (exists,) = await peek(backend, has_ledger)
-    applied = set(await peek(backend, f"SELECT name FROM {_LEDGER}") if exists else ())
+    has_ledger = _LEDGER in await backend.table_names()
+    applied = set(await backend.peek(f"SELECT name FROM {_LEDGER}") if has_ledger else ())
     if unknown := applied - schema.migration_names():
         raise UserError(
             f"The database was written by a newer Wakeful (it has migration {max(unknown)}) "
@@ -136,12 +131,12 @@ async def pending_migrations(backend: Backend, schema: Schema) -> set[str]:
 async def _migrate(
     backend: Backend, schema: Schema, back_up: Callable[[], Awaitable[object]]
 ) -> None:
-    from wakeful.core.db.migrating import apply_migrations, migration_settings
-
     async with backend.migrating(), TortoiseContext() as orm:
         if not (pending := await pending_migrations(backend, schema)):
             return  # Another process was first.
-        settings = migration_settings(schema.orm_settings(backend), backend)
+        settings = schema.orm_settings(backend)
+        credentials = backend.connection["credentials"] | _WHILE_MIGRATING[backend.name]
+        settings["connections"] = {backend.name: backend.connection | {"credentials": credentials}}
         await orm.init(settings)
         if pending != schema.migration_names():
             if await backend.cluster.has_server():
@@ -150,4 +145,31 @@ async def _migrate(
                     "Stop that one first."
                 )
             await back_up()
-        await apply_migrations(orm, backend, settings["apps"])
+        try:
+            with backend.translating():
+                await _apply_migrations(orm.db(backend.name), settings["apps"])
+        except (BaseORMException, QueryError, RefusedError, StorageError) as error:
+            cause = str(error).rstrip(".")
+            raise UserError(
+                f"The database's tables could not be set up, and are as they were: {cause}."
+            ) from error
+
+
+async def _apply_migrations(client: BaseDBAsyncClient, apps: dict[str, Any]) -> None:
+    """Apply all in one transaction, so that a kill leaves the database as it was.
+
+    Tortoise commits each migration and only then records it. Killed in between, it would apply the
+    migration again at the next start, and fail.
+    """
+    from tortoise.migrations.executor import MigrationExecutor
+    from tortoise.migrations.recorder import MigrationRecorder
+
+    class Ledger(MigrationRecorder):
+        async def ensure_schema(self, schema_editor: object) -> None:
+            """Tortoise runs this as a script, which on SQLite would commit."""
+
+    await MigrationExecutor(client, apps).migrate(targets=[])  # It only makes the ledger.
+    async with in_transaction(client.connection_name) as transaction:
+        executor = MigrationExecutor(transaction, apps)
+        executor.recorder = Ledger(transaction)
+        await executor.migrate()

@@ -1,43 +1,13 @@
 """SQL for the paths where the ORM is too slow, written once for both databases."""
 
-import json
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from enum import Enum
+from collections.abc import Iterable, Mapping
 from string import Formatter
 
-from wakeful.core.db.fields import storable_text
+from wakeful.core.db.backend import Dialect
+from wakeful.core.db.fields import to_parameter
 
 _CLAUSES = ("for_update", "skip_locked")
 _LIST_TESTS = ("in", "not in")
-
-
-@dataclass(frozen=True, eq=False)
-class Dialect:
-    """How one database spells each placeholder of a `Query`."""
-
-    parameter: str
-    list_tests: Mapping[str, str]
-    clauses: Mapping[str, str]
-    pack_list: Callable[[list[object]], object]
-
-
-SQLITE = Dialect(
-    parameter="?{}",
-    list_tests={
-        "in": "IN (SELECT value FROM json_each({}))",
-        "not in": "NOT IN (SELECT value FROM json_each({}))",
-    },
-    clauses={"for_update": "", "skip_locked": ""},  # A transaction locks the whole file.
-    pack_list=lambda values: json.dumps(values, default=str),
-)
-POSTGRES = Dialect(
-    parameter="${}",
-    list_tests={"in": "= ANY({})", "not in": "<> ALL({})"},
-    clauses={"for_update": "FOR UPDATE", "skip_locked": "FOR UPDATE SKIP LOCKED"},
-    pack_list=list,
-)
 
 
 class Query:
@@ -85,17 +55,6 @@ class Query:
             return dialect.clauses[name]
         parameter = dialect.parameter.format(list(self._is_list).index(name) + 1)
         return dialect.list_tests[test].format(parameter) if test else parameter
-
-
-def to_parameter(value: object) -> object:
-    """The value as the columns of `fields` store it, so that the two compare as they should."""
-    if isinstance(value, Enum):
-        value = value.value
-    if isinstance(value, str):
-        return storable_text(value)
-    if isinstance(value, datetime):
-        return value.astimezone(UTC)
-    return value
 
 
 def _pack(values: object, dialect: Dialect) -> object:

@@ -2,90 +2,96 @@
 
 import asyncio
 import fcntl
+import json
 import os
-import re
 import sqlite3
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
-from functools import lru_cache
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractContextManager, asynccontextmanager, closing, contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-import aiosqlite
 from tortoise import BaseDBAsyncClient
 from tortoise.backends.sqlite.client import SqliteClient, SqliteTransactionWrapper
-from tortoise.exceptions import OperationalError
 
-from wakeful.core.db.backend import Cluster
+from wakeful.core.db.backend import (
+    Cluster,
+    Dialect,
+    QueryError,
+    RefusedError,
+    StorageError,
+    Transaction,
+)
 from wakeful.core.db.home_lock import HomeLock
-from wakeful.core.db.query import SQLITE
 from wakeful.core.db.signals import Signals
 from wakeful.core.errors import UserError
 
-_Values = Sequence[Any] | None
-
 # Reading every page of a larger file would hold up the start; `wakeful doctor` does that.
 _FULLY_CHECKED_BYTES = 8_000_000
+_BUSY_SECS = 30
+
+# Primary result codes (https://sqlite.org/rescode.html). Any other is a mistake of ours.
+_REFUSED = {sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG}
+_UNAVAILABLE = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_NOLFS,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_PROTOCOL,
+    sqlite3.SQLITE_READONLY,
+}
+
+
+@contextmanager
+def _translating(cannot_be: str) -> Iterator[None]:
+    try:
+        yield
+    except OverflowError as error:
+        raise RefusedError("a number is out of range") from error
+    except UnicodeEncodeError as error:
+        raise RefusedError("a text is not valid Unicode") from error
+    except sqlite3.Error as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in _UNAVAILABLE:
+            raise StorageError(f"The database cannot be {cannot_be}: {error}.") from error
+        if code in _REFUSED:
+            raise RefusedError(str(error)) from error
+        raise QueryError(str(error)) from error
 
 
 class _Client(SqliteClient):
-    _file: sqlite3.Connection
-
-    async def create_connection(self, with_db: bool) -> None:
-        self._connection = self._connection or await aiosqlite.Connection(self._open, 64)
-
     @asynccontextmanager
-    async def begin(self) -> AsyncIterator[SqliteClient]:
-        async with self.acquire_connection() as connection:
-            # Tortoise's own BEGIN is deferred, and fails at once if a command writes meanwhile.
-            await connection.execute("BEGIN IMMEDIATE")
-            transaction = SqliteTransactionWrapper(self)
-            transaction._connection = cast(aiosqlite.Connection, _Direct(self._file))
-            try:
-                yield transaction
-                await connection.commit()
-            except BaseException:
-                await connection.rollback()
-                raise
-
-    def _open(self) -> sqlite3.Connection:
-        self._file = sqlite3.connect(self.filename, isolation_level=None, check_same_thread=False)
-        self._file.row_factory = sqlite3.Row
-        for name, value in self.pragmas.items():
-            self._file.execute(f"PRAGMA {name} = {value}").close()
-        return self._file
+    async def acquire_connection(  # type: ignore[override]
+        self, cannot_be: str = "read"
+    ) -> AsyncIterator[Any]:
+        with _translating(cannot_be):
+            async with super().acquire_connection() as connection:
+                yield connection
 
 
-class _Direct:
-    """What Tortoise uses of an aiosqlite connection, carried out in the calling thread."""
-
-    def __init__(self, file: sqlite3.Connection) -> None:
-        self._file = file
-
-    @property
-    def total_changes(self) -> int:
-        return self._file.total_changes
-
-    async def execute(self, sql: str, values: _Values = None) -> sqlite3.Cursor:
-        return self._file.execute(sql, values or ())
-
-    async def execute_fetchall(self, sql: str, values: _Values) -> list[sqlite3.Row]:
-        return (await self.execute(sql, values)).fetchall()
-
-    async def execute_insert(self, sql: str, values: _Values) -> tuple[int | None]:
-        return ((await self.execute(sql, values)).lastrowid,)
-
-    async def executemany(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
-        self._file.executemany(sql, rows)
+class _Transaction(Transaction, SqliteTransactionWrapper):  # type: ignore[misc]
+    pass
 
 
 client_class = _Client
+"""Tortoise looks for this name in the module that is given as the engine."""
 
 
 class Sqlite:
     name = "sqlite"
-    dialect = SQLITE
-    outages: tuple[type[Exception], ...] = (sqlite3.DatabaseError, OperationalError)
+    dialect = Dialect(
+        parameter="?{}",
+        list_tests={
+            "in": "IN (SELECT value FROM json_each({}))",
+            "not in": "NOT IN (SELECT value FROM json_each({}))",
+        },
+        clauses={"for_update": "", "skip_locked": ""},  # A transaction locks the whole file.
+        pack_list=lambda values: json.dumps(values, default=str),
+    )
     single_writer = True
 
     def __init__(self, path: Path, signals: Signals) -> None:
@@ -95,20 +101,29 @@ class Sqlite:
             "engine": __name__,
             "credentials": {
                 "file_path": str(path),
-                "busy_timeout": 30_000,
+                "busy_timeout": _BUSY_SECS * 1000,
                 "synchronous": "FULL",
                 "journal_size_limit": 8_000_000,
             },
         }
 
-    @staticmethod
-    @lru_cache(maxsize=128)
-    def translate(sql: str) -> str:
-        return re.sub(r"FOR UPDATE( SKIP LOCKED)?", "", sql).replace("$", "?")
+    def translating(self) -> AbstractContextManager[None]:
+        return _translating("written")
 
-    def begin(self, client: BaseDBAsyncClient) -> AbstractAsyncContextManager[BaseDBAsyncClient]:
+    @asynccontextmanager
+    async def begin(self, client: BaseDBAsyncClient) -> AsyncIterator[Transaction]:
         assert isinstance(client, _Client)
-        return client.begin()
+        async with client.acquire_connection("written") as connection:
+            # Tortoise's own BEGIN is deferred, and fails at once if a command writes meanwhile.
+            await connection.execute("BEGIN IMMEDIATE")
+            transaction = _Transaction(client)
+            transaction.hold(connection, self.translating)
+            try:
+                yield transaction
+                await connection.commit()
+            except BaseException:
+                await connection.rollback()
+                raise
 
     @asynccontextmanager
     async def migrating(self) -> AsyncIterator[None]:
@@ -124,21 +139,50 @@ class Sqlite:
             if not self.path.exists():
                 self.path.touch(mode=0o600)
             problem = self.find_damage(thorough=self.path.stat().st_size < _FULLY_CHECKED_BYTES)
-        except (OSError, sqlite3.OperationalError) as error:
-            raise UserError(f"The database {self.path} cannot be opened: {error}.") from None
+        except OSError as error:
+            raise self._cannot_open(error) from None
         if problem:
             raise UserError(
                 f"The database {self.path} is damaged ({problem}) and was left untouched. "
                 "Restore a backup, or move it away to start afresh."
             )
 
+    async def peek(self, sql: str) -> list[Any]:
+        with _translating("read"), self._reading() as file:
+            return [row[0] for row in file.execute(sql)]
+
+    async def table_names(self) -> list[str]:
+        return await self.peek("SELECT name FROM sqlite_master WHERE type = 'table'")
+
     def find_damage(self, *, thorough: bool) -> str | None:
+        """Raises `UserError` if the file cannot be opened."""
         try:
-            with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", 30, uri=True)) as file:
+            with self._reading() as file:
                 file.execute("SELECT count(*) FROM sqlite_master")
                 verdict = file.execute("PRAGMA quick_check(1)").fetchone()[0] if thorough else "ok"
-        except sqlite3.OperationalError:
-            raise
+        except sqlite3.OperationalError as error:
+            raise self._cannot_open(error) from None
         except sqlite3.DatabaseError as error:
             return str(error)
         return None if verdict == "ok" else verdict.splitlines()[-1]
+
+    def copy_to(self, copy: Path) -> None:
+        if not self.path.exists():
+            raise UserError(f"There is no database at {self.path}. Check --home.")
+        try:
+            with self._reading() as original, closing(sqlite3.connect(copy)) as target:
+                original.backup(target)  # In one step, which sees one moment and blocks no writer.
+                (verdict,) = target.execute("PRAGMA quick_check(1)").fetchone()
+        except sqlite3.DatabaseError as error:
+            raise UserError(f"The database {self.path} cannot be copied: {error}.") from None
+        if verdict != "ok":
+            raise UserError(f"The database {self.path} is damaged. Restore an earlier backup.")
+
+    def _reading(self) -> AbstractContextManager[sqlite3.Connection]:
+        return closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", _BUSY_SECS, uri=True))
+
+    def _cannot_open(self, error: Exception) -> UserError:
+        return UserError(
+            f"The database {self.path} cannot be opened: {error}.",
+            fix="Check [database] url, and that this account owns the file.",
+        )

@@ -12,7 +12,7 @@ from typing import Any
 
 from tortoise import BaseDBAsyncClient
 
-from wakeful.core.db.backend import Backend
+from wakeful.core.db.backend import Backend, QueryError, StorageError, Transaction
 from wakeful.core.db.signals import Signals
 
 _MOST_IN_ONE_COMMIT = 64
@@ -22,7 +22,7 @@ _MOST_IN_ONE_COMMIT = 64
 class Lease:
     """One task's use of a transaction."""
 
-    client: BaseDBAsyncClient | None = None
+    client: Transaction | None = None
     keep: bool = False
     error: Exception | None = None
     topics: set[str] = field(default_factory=set)
@@ -91,21 +91,24 @@ class Writer:
                 leases.append(self._waiting.popleft())
                 await client.execute_query("SAVEPOINT lease")
                 if not await _lend(leases[-1], client):
-                    await self._roll_back(leases[-1], client)
+                    await _roll_back(leases[-1], client)
         if topics := {topic for lease in leases if lease.keep for topic in lease.topics}:
             self._signals.emit(topics)
             await self._backend.cluster.tell(topics)
 
-    async def _roll_back(self, lease: Lease, client: BaseDBAsyncClient) -> None:
-        try:
-            await client.execute_query("ROLLBACK TO lease")
-        except self._backend.outages as error:
-            # A full disk ends the whole transaction, and the lease's error is the one that says so.
-            cause = lease.error if isinstance(lease.error, self._backend.outages) else error
-            raise cause from None
+
+async def _roll_back(lease: Lease, client: Transaction) -> None:
+    client.failure = None
+    try:
+        await client.execute_query("ROLLBACK TO lease")
+    except QueryError:
+        # Its failure ended the whole transaction, as a full disk does. The others may try again.
+        if isinstance(lease.error, StorageError):
+            raise lease.error from None
+        raise StorageError("The database dropped this write together with another.") from None
 
 
-async def _lend(lease: Lease, client: BaseDBAsyncClient) -> bool:
+async def _lend(lease: Lease, client: Transaction) -> bool:
     lease.client = client
     lease.granted.set()
     await lease.returned.wait()

@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import shutil
-import sqlite3
 import zoneinfo
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -17,6 +16,7 @@ from wakeful.agent.shell.sandbox import Sandbox
 from wakeful.agent.tools.vetting import vet_names
 from wakeful.bot.settings import TOKEN_VARIABLE
 from wakeful.core.clock import Clock
+from wakeful.core.db.backend import StorageError
 from wakeful.core.db.opening import pending_migrations
 from wakeful.core.db.signals import Signals
 from wakeful.core.db.sqlite import Sqlite
@@ -111,11 +111,8 @@ async def _database(config: Config) -> Finding:
         else:
             await backend.verify()
         pending = await pending_migrations(backend, SCHEMA)
-    except UserError as error:
+    except (UserError, StorageError) as error:
         return _failure("database", error, "Check [database] url in agent.toml.")
-    except sqlite3.OperationalError as error:
-        fix = "Check [database] url, and that this account owns the file."
-        return Finding("database", False, f"It cannot be opened: {error}.", fix)
     if not isinstance(backend, Sqlite) and not shutil.which("pg_dump"):
         detail = "PostgreSQL answers, but backups and upgrades need pg_dump, which was not found."
         return Finding("database", False, detail, "Install postgresql-client.")

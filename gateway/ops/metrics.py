@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from wakeful.agent.budget import Budget
 from wakeful.core.context import Context
+from wakeful.core.db.backend import StorageError
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import Run, Status
 from wakeful.scheduler.views.backlog import queue_depths
@@ -75,7 +76,7 @@ async def render_metrics(
     )
     families: list[Metric] = [healthy, ended, lateness]
     if "database" not in problems:  # A scrape during an outage still says that there is one.
-        with suppress(*context.db.backend.outages):
+        with suppress(StorageError):
             families += await _stored_figures(context, budget)
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)

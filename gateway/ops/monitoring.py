@@ -52,13 +52,12 @@ class Monitoring:
         problems = {}
         if telegram := self._telegram_problem():
             problems["telegram"] = self._store.context.secrets.mask(telegram)
-        unanswered: tuple[type[Exception], ...] = (TimeoutError, *self._db.backend.outages)
         try:
             async with self._clock.timeout(ANSWER_SECS):
                 problems |= await self._overdue_work()
                 if self._db.trouble and not await self._can_write():
                     problems["database"] = "The database cannot be written."
-        except unanswered:
+        except (TimeoutError, StorageError):
             problems["database"] = "The database does not answer."
         return problems
 

@@ -14,7 +14,7 @@ from wakeful.core.time.moments import require_future
 from wakeful.core.users import People, Person
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.actor import Actor
-from wakeful.scheduler.addresses import Chat
+from wakeful.scheduler.addresses import MAX_DESTINATION_BYTES, Chat
 from wakeful.scheduler.jobs import planning
 from wakeful.scheduler.jobs.spec import JobSpec, is_reserved, read_stored
 from wakeful.scheduler.schedules.event import EventSchedule
@@ -58,6 +58,12 @@ def check_destinations(spec: JobSpec, context: Context) -> None:
     for item in spec.deliver if isinstance(spec.deliver, tuple) else ():
         if isinstance(item, int) and item not in context.people.allowed_ids:
             raise UserError(f"deliver: user {item} is not allowed to use this bot.")
+    for place in spec.files_and_webhooks:
+        if not place.fits:
+            raise UserError(
+                f"deliver: {place[:30]}… is too long. A destination takes at most "
+                f"{MAX_DESTINATION_BYTES:,} bytes of UTF-8."
+            )
 
 
 def check_action(spec: JobSpec, author: Person, context: Context) -> None:

@@ -145,4 +145,4 @@ class JobsFromFiles:
             raise ConflictError(
                 f"There is another job named “{job.name}”{where}. Rename one of them."
             )
-        await job.save()
+        await self._db.save([job])

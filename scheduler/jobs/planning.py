@@ -142,7 +142,7 @@ async def remove(db: Database, outbox: Outbox, job: Job, now: datetime) -> None:
     """Its history stays."""
     await _cancel_waiting(db, outbox, job, REMOVED, now)
     await HeldEvent.filter(job_id=job.id).delete()
-    await job.delete()
+    await Job.filter(id=job.id).delete()
 
 
 async def withdraw_early_run(

@@ -231,7 +231,7 @@ class Jobs:
 
     async def _save_revision(self, job: Job, before: Snapshot, actor: Actor) -> None:
         job.previous, job.revision = before.model_dump_json(), job.revision + 1
-        await job.save()
+        await self._db.save([job])
         if job.author != before.author:
             deed = f"changed what your job “{job.name}” does, so it is now theirs."
             await self._tell_author(before.author, actor, deed)

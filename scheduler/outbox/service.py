@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from tortoise.expressions import Q
 
 from wakeful.core.context import Context
+from wakeful.core.db.fields import storable_text
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError, PermanentError
 from wakeful.core.users import UNPAIRED_OWNER
@@ -62,7 +63,7 @@ class Outbox:
             markdown=markdown,
             buttons_json=json.dumps(buttons),
             run_id=run_id,
-            key=key,
+            key=key and storable_text(key),  # It may quote a file's name.
             file=file,
             release_at=self._context.clock.now(),
         )

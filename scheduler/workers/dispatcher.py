@@ -9,8 +9,8 @@ import structlog
 
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
-from wakeful.core.errors import PermanentError, TransientError, UserError, WorkError
-from wakeful.core.loops import persist, repeat, stop
+from wakeful.core.errors import PermanentError, UserError, WorkError
+from wakeful.core.loops import fault_of, persist, repeat, stop
 from wakeful.scheduler import queries
 from wakeful.scheduler.addresses import WEB, Chat, DestinationKind
 from wakeful.scheduler.outbox.destinations import describe_destination
@@ -43,6 +43,8 @@ class Dispatcher:
         self._senders = senders
         self._in_flight: dict[asyncio.Task[None], Delivery] = {}
         self._recordings: dict[asyncio.Task[None], Delivery] = {}
+        self._given_up: set[int] = set()
+        """Deliveries whose outcome the database does not take. They must not be sent again."""
         self._has_begun_any = False
         self._wake = self._db.signals.listen(Topic.OUTBOX)
 
@@ -64,6 +66,7 @@ class Dispatcher:
             queries.READY_DELIVERIES,
             now=now,
             busy=[delivery.id for delivery in busy],
+            given_up=self._given_up,
             run_id=run_id,
             most=_MOST_IN_FLIGHT - len(busy),
         )
@@ -104,7 +107,7 @@ class Dispatcher:
             error = refusal
         except Exception as fault:
             log.exception("sender crashed", delivery=delivery.id)
-            error = TransientError(str(fault)) if self._db.is_outage(fault) else fault
+            error = fault
         await self._record(delivery, partial(self._settle, delivery, error))
 
     async def _record(self, delivery: Delivery, write: Callable[[], Awaitable[None]]) -> None:
@@ -130,32 +133,49 @@ class Dispatcher:
         await self._record(delivery, save)
 
     async def _settle(self, delivery: Delivery, error: Exception | None) -> None:
+        """Store the outcome with what follows from it or, if that cannot be stored, without."""
+        if not (fault := await fault_of(self._settle_in_full(delivery, error))):
+            return
+        log.error("delivery could not be recorded", delivery=delivery.id, exc_info=fault)
+        final = error and PermanentError("It could not be recorded. See the log.")
+        if await fault_of(self._store_outcome(delivery, final, retry_at=None)):
+            self._given_up.add(delivery.id)
+
+    async def _settle_in_full(self, delivery: Delivery, error: Exception | None) -> None:
         now = self._clock.now()
-        cause = error and self._context.secrets.mask(str(error))
+        cause = self._context.secrets.mask(str(error))
         retry_at = retries.resend_at(delivery, error, now)
-        status = DeliveryStatus.SENT
-        if error:
-            status = DeliveryStatus.PENDING if retry_at else DeliveryStatus.FAILED
         async with self._db.transaction():
-            if status == DeliveryStatus.FAILED:
-                await self._report_refusal(delivery, cause or "")
-            # The row as it is now tells whether Done was pressed during the send.
-            stored = await self._db.query(
-                queries.SETTLE_DELIVERY,
-                id=delivery.id,
-                status=status,
-                error=cause,
-                error_code=error and _code_of(error, is_final=retry_at is None),
-                retry_at=retry_at,
-                settled_at=None if retry_at else now,
-                follows_job=delivery.follows_job if retry_at else None,
-            )
-            if stored and stored[0]["nags_left"] and delivery.nag_secs and not error:
+            if error and not retry_at:
+                await self._report_refusal(delivery, cause)
+            nags_left = await self._store_outcome(delivery, error, retry_at)
+            if nags_left and delivery.nag_secs and not error:
                 nag = repeat_of(delivery, now + timedelta(seconds=delivery.nag_secs))
                 nag.nags_left -= 1
                 await self._outbox.add([nag])
         if error and not (retry_at and delivery.attempts):
-            log.warning("delivery " + status, delivery=delivery.id, error=cause)
+            event = "delivery pending" if retry_at else "delivery failed"
+            log.warning(event, delivery=delivery.id, error=cause)
+
+    async def _store_outcome(
+        self, delivery: Delivery, error: Exception | None, retry_at: datetime | None
+    ) -> int:
+        """Returns the nags that are left now, since Done may have been pressed during the send."""
+        status = DeliveryStatus.SENT
+        if error:
+            status = DeliveryStatus.PENDING if retry_at else DeliveryStatus.FAILED
+        async with self._db.transaction():
+            stored = await self._db.query(
+                queries.SETTLE_DELIVERY,
+                id=delivery.id,
+                status=status,
+                error=error and self._context.secrets.mask(str(error)),
+                error_code=error and _code_of(error, is_final=retry_at is None),
+                retry_at=retry_at,
+                settled_at=None if retry_at else self._clock.now(),
+                follows_job=delivery.follows_job if retry_at else None,
+            )
+        return int(stored[0]["nags_left"]) if stored else 0
 
     async def _report_refusal(self, delivery: Delivery, cause: str) -> None:
         """The owner hears once, and again only after something has got through."""

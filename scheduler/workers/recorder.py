@@ -7,9 +7,8 @@ from copy import copy
 import structlog
 
 from wakeful.core.context import Context
-from wakeful.core.db.backend import StorageError
-from wakeful.core.errors import WorkError
-from wakeful.core.loops import repeat
+from wakeful.core.errors import PermanentError, WorkError
+from wakeful.core.loops import fault_of, repeat
 from wakeful.scheduler import queries
 from wakeful.scheduler.events.service import Events
 from wakeful.scheduler.outbox.service import Outbox
@@ -40,6 +39,8 @@ class Recorder:
         self._outbox = outbox
         self._events = events
         self._listeners = listeners
+        self.given_up: list[Run] = []
+        """Runs whose end the database does not take. This process must not run them again."""
         self._ended: list[Ended] = []
         self._wake = asyncio.Event()
         self._recording = asyncio.Lock()
@@ -62,17 +63,25 @@ class Recorder:
                 del self._ended[: len(batch)]
 
     async def _record_apart_if_need_be(self, ended: list[Ended]) -> None:
-        try:
-            await self._record(ended)
-        except StorageError:
-            raise
-        except Exception as error:
-            if len(ended) == 1:
-                log.exception("result could not be recorded", run=ended[0][0].id)
-                await self._give_up(copy(ended[0][0]), error)
-            else:  # One bad run must not hold up the rest.
-                for one in ended:
-                    await self._record_apart_if_need_be([one])
+        """One bad run must not hold up the rest."""
+        error = await fault_of(self._record(ended))
+        if error and len(ended) == 1:
+            await self._fail(ended[0][0], error)
+        elif error:
+            for one in ended:
+                await self._record_apart_if_need_be([one])
+
+    async def _fail(self, run: Run, error: Exception) -> None:
+        """Record the run as failed, with less each time that this cannot be recorded either."""
+        log.error("result could not be recorded", run=run.id, exc_info=error)
+        cause = self._context.secrets.mask(f"Its run could not be recorded: {error}")
+        if not await fault_of(self._record([(run, PermanentError(cause))])):
+            return
+        if not await fault_of(self._end(run, cause, notice=f"“{run.job_name}” failed. {cause}")):
+            return
+        if not await fault_of(self._end(run, "Its run could not be recorded. See the log.")):
+            return
+        self.given_up.append(run)
 
     async def _record(self, ended: list[Ended]) -> None:
         async with self._db.transaction():
@@ -93,14 +102,16 @@ class Recorder:
             level = log.warning if run.status in (Status.FAILED, Status.QUEUED) else log.info
             level("run " + run.status, job=run.job_name, run=run.id, reason=run.reason)
 
-    async def _give_up(self, run: Run, error: Exception) -> None:
-        """The least that ends a run, for one that is too damaged to be recorded as usual."""
+    async def _end(self, run: Run, reason: str, notice: str | None = None) -> None:
+        """The least that ends a run. Its job and its listeners hear nothing."""
+        run = copy(run)
         run_states.finish(run, Status.FAILED, self._context.clock.now())
-        run.reason = self._context.secrets.mask(f"Its run could not be recorded: {error}")
+        run.reason = reason
         async with self._db.transaction():
             if (run.id, run.claims) in await run_states.still_ours(self._db, [run]):
                 await run_states.store(self._db, [run])
-                await self._outbox.tell(run.author, f"“{run.job_name}” failed. {run.reason}")
+                if notice:
+                    await self._outbox.tell(run.author, notice)
 
     async def _lock_jobs(self, runs: list[Run]) -> list[Job]:
         ids = [run.job_id for run in runs if run.job_id]

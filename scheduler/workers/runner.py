@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 import structlog
 
 from wakeful.core.context import Context
-from wakeful.core.db.backend import StorageError
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import PermanentError, TransientError, UserError, WorkError
 from wakeful.core.loops import repeat, stop, together
@@ -80,7 +79,7 @@ class Runner:
     async def reconcile(self) -> None:
         """Stop what is no longer ours to run, and queue again what nobody is running."""
         async with self._claiming:
-            ours = [*self._tasks.values(), *self._recorder.waiting]
+            ours = [*self._tasks.values(), *self._recorder.waiting, *self._recorder.given_up]
             running = await Run.filter(status=Status.RUNNING.value).only(
                 "id", "claims", "worker", "scheduled_for"
             )
@@ -120,11 +119,8 @@ class Runner:
         except UserError as error:
             outcome = PermanentError(str(error))
         except Exception as error:
-            if self._db.is_outage(error):
-                outcome = StorageError(f"The database cannot be read: {error}.")
-            else:
-                log.exception("run crashed", job=run.job_name, run=run.id)
-                outcome = PermanentError(f"Wakeful hit a bug ({error!r}); the log has the details.")
+            log.exception("run crashed", job=run.job_name, run=run.id)
+            outcome = PermanentError(f"Wakeful hit a bug ({error!r}); the log has the details.")
         self._recorder.add(run, outcome)
 
     async def _attempt(self, run: Run) -> Result:

@@ -1,14 +1,21 @@
 """Fires the jobs that are due. Its cost does not depend on how many are idle."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+import structlog
+
 from wakeful.core.context import Context
+from wakeful.core.db.backend import RefusedError
 from wakeful.core.db.signals import Topic
 from wakeful.core.loops import repeat
 from wakeful.scheduler import queries
+from wakeful.scheduler.jobs.planning import PLAN_COLUMNS, plan_after
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.firing import fire
 from wakeful.scheduler.tables import Job
+
+log = structlog.get_logger()
 
 _JOBS_A_STEP = 250
 _SAFETY_CHECK_SECS = 15
@@ -27,10 +34,15 @@ class Timer:
         await repeat(self.step, self._clock, wake, _SAFETY_CHECK_SECS)
 
     async def step(self) -> datetime | None:
-        async with self._db.transaction():
-            now = self._clock.now()
-            due = await self._db.rows(Job, queries.LOCK_DUE_JOBS, now=now, most=_JOBS_A_STEP)
-            await fire(self._db, self._outbox, due, now)
+        due: list[Job] = []
+        try:
+            async with self._db.transaction():
+                now = self._clock.now()
+                due = await self._db.rows(Job, queries.LOCK_DUE_JOBS, now=now, most=_JOBS_A_STEP)
+                await fire(self._db, self._outbox, due, now)
+        except RefusedError:  # One bad job must not hold up the rest.
+            for job in due:
+                await self._fire_alone(job.id, now)
         soonest = await self._db.instant(queries.NEXT_DUE)
         if soonest and soonest <= now and not due:
             return now + _WAIT_FOR_LOCK  # Another process has it.
@@ -43,3 +55,24 @@ class Timer:
                 Job, queries.LOCK_JOBS_DUE_AFTER, moment=_BEYOND_ALL, most=_JOBS_A_STEP
             )
             await fire(self._db, self._outbox, jobs, self._clock.now())
+
+    async def _fire_alone(self, job_id: int, now: datetime) -> None:
+        try:
+            async with self._db.transaction():
+                jobs = await self._db.rows(Job, queries.LOCK_JOBS, ids=[job_id])
+                await fire(self._db, self._outbox, jobs, now)
+        except RefusedError as refusal:
+            await self._stop(job_id, f"Its run cannot be stored. {refusal} Update or remove it.")
+
+    async def _stop(self, job_id: int, reason: str) -> None:
+        """The notice goes apart, because it may be refused for the same cause as the run."""
+        async with self._db.transaction(Topic.JOBS):
+            jobs = await self._db.rows(Job, queries.LOCK_JOBS, ids=[job_id])
+            for job in jobs:
+                job.invalid = reason
+                plan_after(job, self._clock.now())
+            await self._db.save(jobs, "invalid", *PLAN_COLUMNS)
+        for job in jobs:
+            log.error("job stopped", job=job.name, reason=reason)
+            with suppress(RefusedError):
+                await self._outbox.tell_owner(f"Job “{job.name}” is stopped. {reason}")

@@ -8,6 +8,7 @@ from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call, hang
 from tests.support.telegram import LOSE_ANSWER, Status
 from wakeful.bot.outbound.rate_limit import CHAT_BURST, GROUP_PER_MINUTE, RateLimiter
+from wakeful.core.db.backend import StorageError
 from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.outbox.buttons import Button
 from wakeful.scheduler.tables import Delivery, Job
@@ -210,7 +211,7 @@ async def test_the_owner_hears_of_a_full_disk_once_and_of_its_end(chat, app, tel
     async def fail_to_write():
         with pytest.raises(Exception, match="cannot be written"):
             async with app.db.transaction():
-                raise app.db.backend.outages[0]("database or disk is full")
+                raise StorageError("The database cannot be written: database or disk is full.")
 
     await until(lambda: telegram.commands.get(OWNER))
     await fail_to_write()

@@ -18,7 +18,7 @@ from tortoise.context import TortoiseContext
 from tests.support.homes import write_home
 from tests.support.postgres import query
 from tests.support.write_migration import next_migration, write_migration
-from wakeful.core.db.opening import DatabaseSettings, Schema, open_database, peek
+from wakeful.core.db.opening import DatabaseSettings, Schema, open_database
 from wakeful.core.db.signals import Signals
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
@@ -90,7 +90,7 @@ class Release:
             pass
 
     async def read(self, sql):
-        return await peek(self.backend, sql)
+        return await self.backend.peek(sql)
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ from tests.support.app import App, until
 from tests.support.homes import MEMBER, OWNER, write_home
 from tests.support.postgres import GUARDED_USER, free_port, query
 from wakeful.core.clock import Clock
-from wakeful.core.db import advisory_locks, postgres_sessions
+from wakeful.core.db import advisory_locks
+from wakeful.core.db import postgres as backend
 from wakeful.core.db.advisory_locks import AdvisoryLocks
 from wakeful.core.db.backend import StorageError
 from wakeful.core.db.opening import DatabaseSettings
@@ -186,10 +187,10 @@ async def test_after_an_outage_the_others_get_time_to_return(app, database_url):
 @on_postgres
 async def test_a_session_frozen_in_mid_statement_loses_its_locks(app, database_url, monkeypatch):
     await app.add(every=60, say="hi")
-    frozen = await postgres_sessions.connect(database_url, must_keep_talking=True)
+    frozen = await backend.connect(database_url, must_keep_talking=True)
     await frozen.execute("BEGIN; SELECT * FROM jobs FOR UPDATE")
     await frozen.prepare("SELECT 1")  # The server now waits for the rest, and counts as active.
-    monkeypatch.setattr(postgres_sessions, "SILENCE_SECS", 1)
+    monkeypatch.setattr(backend, "SILENCE_SECS", 1)
     unlocked = "SELECT 1 FROM jobs FOR UPDATE SKIP LOCKED"
     assert not await query(database_url, unlocked)
 

@@ -71,7 +71,7 @@ async def test_broken_settings_leave_the_other_checks_that_can_be_made(home):
 
 async def test_a_damaged_or_newer_or_absent_database_is_named(examined, home, database_url):
     with closing(sqlite3.connect(home / "wakeful.db")) as file, file:
-        file.execute("UPDATE tortoise_migrations SET name = '0099_later'")
+        file.execute("UPDATE tortoise_migrations SET name = '0099_later' WHERE id = 1")
     assert "newer Wakeful" in failures(await examined())["database"]
 
     (home / "wakeful.db").write_bytes(b"rubbish" * 1000)
