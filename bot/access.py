@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import partial
 from uuid import uuid4
 
-from telegram import Message, User
+from telegram import ChatMember, Message, User
 
 from wakeful.bot.best_effort import BestEffortCalls
 from wakeful.bot.inbound import messages
@@ -28,6 +28,14 @@ MOST_STRANGERS_AN_HOUR = 60
 _MOST_LISTED = 50
 _STRANGER_KEY = "stranger:"
 _BAD_LINK = "That link has been used or has expired. Ask for a new one."
+_ANONYMOUS_ADMIN = (
+    "I cannot tell who an anonymous admin is, so I cannot act on that. "
+    'Turn off "Remain anonymous" in your admin rights, or write to me in private.'
+)
+_SENT_AS_CHANNEL = (
+    "I cannot tell who writes as a channel, so I cannot act on that. "
+    "Send it from your own account, or write to me in private."
+)
 
 
 def name_of(user: User) -> str:
@@ -65,7 +73,7 @@ class Access:
                 partial(self._admit, user, invite),
                 partial(self.scheduler.outbox.post, Chat(user.id).destination),
             )
-        elif await self._is_first_knock(user):
+        elif await self._may_answer(user.id):
             if code:
                 line = _BAD_LINK
             elif context.people.owner.id == UNPAIRED_OWNER:
@@ -74,6 +82,13 @@ class Access:
                 line = "This bot is private. Ask its owner for an invite."
             line += f" Your id is {user.id}."
             self.best_effort.start(partial(self.sender.send_now, Chat(user.id), line))
+
+    async def answer_anonymous(self, message: Message) -> None:
+        """Say why a message that was sent in the name of a group or a channel is not acted on."""
+        if await self._may_answer(message.chat.id):
+            is_admin = message.sender_chat == message.chat
+            line = _ANONYMOUS_ADMIN if is_admin else _SENT_AS_CHANNEL
+            self.best_effort.start(partial(self._tell_known_group, messages.chat_of(message), line))
 
     async def invite(self, owner: Person) -> None:
         await self.scheduler.outbox.tell(
@@ -126,16 +141,31 @@ class Access:
             if not person.is_owner:
                 await outbox.tell_owner(f"{_label(person)} has joined. /users lists everyone.")
 
-    async def _is_first_knock(self, user: User) -> bool:
-        """In this hour. Past a number of strangers, none is answered."""
+    async def _tell_known_group(self, chat: Chat, line: str) -> None:
+        """Anyone can add a bot to a group. It speaks only where one of its people is."""
+        if await self._has_allowed_member(chat):
+            await self.sender.send_now(chat, line)
+
+    async def _has_allowed_member(self, group: Chat) -> bool:
+        """Bots cannot list a group's members, so this asks for its admins, and for the owner."""
+        people = self.scheduler.context.people
+        async with self.sender.client.calling() as bot:
+            admins = await bot.get_chat_administrators(group.id)
+            if any(people.find(admin.user.id) for admin in admins):
+                return True
+            owner = await bot.get_chat_member(group.id, people.owner.id)
+        return owner.status in (ChatMember.OWNER, ChatMember.ADMINISTRATOR, ChatMember.MEMBER)
+
+    async def _may_answer(self, sender_id: int) -> bool:
+        """Once an hour for a stranger or a group. Past a number of them, none is answered."""
         db, now = self.scheduler.context.db, self.scheduler.context.clock.now()
-        key, hour_ago = f"{_STRANGER_KEY}{user.id}", now - timedelta(hours=1)
+        key, hour_ago = f"{_STRANGER_KEY}{sender_id}", now - timedelta(hours=1)
         recent = await Arrival.filter(key__startswith=_STRANGER_KEY, received_at__gt=hour_ago)
-        if len(recent) >= MOST_STRANGERS_AN_HOUR or any(knock.key == key for knock in recent):
+        if len(recent) >= MOST_STRANGERS_AN_HOUR or any(one.key == key for one in recent):
             return False
         async with db.transaction():
             await Arrival.filter(key=key).delete()
-            return await db.insert_new(Arrival(key=key, sender=user.id, received_at=now))
+            return await db.insert_new(Arrival(key=key, sender=sender_id, received_at=now))
 
 
 def _label(person: Person) -> str:

@@ -15,7 +15,9 @@ from wakeful.scheduler.workers.retention import delete_old
 
 log = structlog.get_logger()
 
-_KEPT = timedelta(hours=48)  # Telegram repeats an update for at most 24.
+KEPT = timedelta(
+    hours=48
+)  # Telegram repeats an update for 24, and lets a message be edited for 48.
 _Outcome = TypeVar("_Outcome")
 
 
@@ -51,4 +53,4 @@ async def close_waiting(**which: object) -> int:
 
 async def prune_handled(context: Context) -> None:
     old = "received_at < {cutoff} AND waits_in IS NULL"
-    await delete_old(context.db, "inbox", old, context.clock.now() - _KEPT)
+    await delete_old(context.db, "inbox", old, context.clock.now() - KEPT)

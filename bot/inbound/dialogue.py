@@ -51,13 +51,15 @@ class Dialogue:
             text = text or ("(A file with no message.)" if fetched.attachments else "Hello")
             if message.forward_origin:
                 text = f"A forwarded message:\n{untrusted(text)}"
-            quote = messages.quotation(message, username) if self._has_model else None
+            quote = (
+                messages.quotation(message, username, fetched.quoted) if self._has_model else None
+            )
             await self.agent.chats.say(
                 person,
                 session,
                 f"{quote.text}\n\n{text}" if quote else text,
                 said_at=said_at,
-                attachments=fetched.attachments,
+                attachments=[*(quote.attachments if quote else ()), *fetched.attachments],
                 untrusted=bool(message.forward_origin or (quote and quote.from_outside)),
             )
         if reply:

@@ -11,6 +11,7 @@ from telegram import Message
 from wakeful.agent.agent import Agent
 from wakeful.agent.llm.models import NO_TRANSCRIPTION
 from wakeful.bot.api import BotApi
+from wakeful.bot.inbound.messages import File, QuotedFiles, files_in, quoted_files
 from wakeful.core.context import Context
 from wakeful.core.errors import PermanentError, TransientError, UserError
 from wakeful.core.users import Person
@@ -24,28 +25,10 @@ _TRANSCRIPTION_SECS = 120
 _NAME_BYTES = 120
 
 
-class File(NamedTuple):
-    id: str
-    size: int
-    name: str
-    media_type: str
-
-
 class Downloaded(NamedTuple):
     attachments: Sequence[Attachment] = ()
     transcript: str = ""
-
-
-def file_in(message: Message) -> File | None:
-    if message.photo:
-        largest = message.photo[-1]
-        return File(largest.file_id, largest.file_size or 0, "photo.jpg", "image/jpeg")
-    if voice := message.voice:
-        return File(voice.file_id, voice.file_size or 0, "voice.ogg", "audio/ogg")
-    if file := message.document or message.audio or message.video:
-        media_type = file.mime_type or "application/octet-stream"
-        return File(file.file_id, file.file_size or 0, file.file_name or "file", media_type)
-    return None
+    quoted: QuotedFiles = QuotedFiles()
 
 
 class Downloads:
@@ -55,18 +38,38 @@ class Downloads:
         self._client = client
         self._downloads = asyncio.Semaphore(_MOST_DOWNLOADS)
 
-    async def fetch(self, messages: Sequence[Message]) -> Downloaded:
+    async def fetch(self, parts: Sequence[Message]) -> Downloaded:
+        """The files of one message, as the app cut it up, and of what it replies to."""
+        first = parts[0]
+        person = self._context.people.find(first.from_user.id) if first.from_user else None
+        if person is None:
+            return Downloaded()
+        files = [file for part in parts for file in files_in(part)]
+        attachments, transcript = await self._fetch(files, person, _prefix(first))
+        return Downloaded(attachments, transcript, await self._fetch_quoted(first, person))
+
+    async def _fetch_quoted(self, message: Message, person: Person) -> QuotedFiles:
+        """The reply is answered even if they cannot be had, since it may not need them."""
+        if self._agent.models.default_name is None:
+            return QuotedFiles()
+        try:
+            fetched = await self._fetch(quoted_files(message), person, f"{_prefix(message)}-re")
+        except UserError as error:
+            return QuotedFiles(problem=str(error))
+        return QuotedFiles(*fetched)
+
+    async def _fetch(
+        self, files: Sequence[File], person: Person, prefix: str
+    ) -> tuple[list[Attachment], str]:
+        """The saved files, or the words of a voice note, which always comes alone."""
         attachments = []
-        for message in messages:
-            file = file_in(message)
-            person = message.from_user and self._context.people.find(message.from_user.id)
-            if file and person and message.voice:
-                return Downloaded(transcript=await self._transcribe(file, person))
-            if file and person:
-                name = f"{message.date:%Y-%m-%d-%H%M%S}-{message.id}-{_safe(file.name)}"
-                path = await asyncio.to_thread(self._save, person, name, await self._download(file))
-                attachments.append(Attachment(path=str(path), media_type=file.media_type))
-        return Downloaded(attachments)
+        for number, file in enumerate(files, start=1):
+            if file.is_voice_note:
+                return [], await self._transcribe(file, person)
+            name = f"{prefix}-{number}-{_safe(file.name)}"
+            path = await asyncio.to_thread(self._save, person, name, await self._download(file))
+            attachments.append(Attachment(path=str(path), media_type=file.media_type))
+        return attachments, ""
 
     async def _transcribe(self, file: File, person: Person) -> str:
         models = self._agent.models
@@ -107,6 +110,10 @@ class Downloads:
         except OSError as error:
             raise UserError(f"I could not save that file: {error.strerror}.") from None
         return path
+
+
+def _prefix(message: Message) -> str:
+    return f"{message.date:%Y-%m-%d-%H%M%S}-{message.id}"
 
 
 def _safe(name: str) -> str:

@@ -5,17 +5,36 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from telegram import Message
+from telegram import ExternalReplyInfo, Message
 
 from wakeful.agent.conversation.prompts import untrusted
+from wakeful.bot.inbound.updates import embedded_media, is_rich
 from wakeful.bot.outbound.split import MAX_UNITS, Chunk, units, with_urls
 from wakeful.core.text import cut_middle
 from wakeful.scheduler.addresses import Chat
+from wakeful.scheduler.runs.request import Attachment
 
 _SPLIT_UNITS = 3500  # Apps cut a long text at a line's end, some way short of the limit.
 _SAME_PASTE = timedelta(seconds=3)
 _QUOTE_CHARS = 2000
 _COMMAND = re.compile(r"/([A-Za-z0-9_]{1,32})(@\w+)?(?:\s+|$)(.*)", re.DOTALL)
+_SERVICE_FIELDS = (
+    "pinned_message",
+    "message_auto_delete_timer_changed",
+    "chat_background_set",
+    "write_access_allowed",
+    "connected_website",
+    "proximity_alert_triggered",
+    "forum_topic_created",
+    "forum_topic_edited",
+    "forum_topic_closed",
+    "forum_topic_reopened",
+    "checklist_tasks_done",
+    "checklist_tasks_added",
+    "poll_option_added",
+    "poll_option_deleted",
+)
+"""What an app reports by itself, in a private chat or as a reply. Nobody expects an answer."""
 
 
 class Command(NamedTuple):
@@ -23,10 +42,27 @@ class Command(NamedTuple):
     words: str
 
 
-class Words(NamedTuple):
+class File(NamedTuple):
+    id: str
+    size: int
+    name: str
+    media_type: str
+    is_voice_note: bool = False
+
+
+class QuotedFiles(NamedTuple):
+    """What came of fetching the files of the message that was replied to."""
+
+    attachments: Sequence[Attachment] = ()
+    transcript: str = ""
+    problem: str = ""
+
+
+class Quotation(NamedTuple):
     text: str
-    from_outside: bool = False
-    """Someone other than the sender wrote part of it."""
+    attachments: Sequence[Attachment]
+    from_outside: bool
+    """Someone other than the sender and the bot made it."""
 
 
 def chat_of(message: Message) -> Chat:
@@ -35,13 +71,14 @@ def chat_of(message: Message) -> Chat:
 
 
 def is_for_bot(message: Message, username: str) -> bool:
-    if not (message.text or message.effective_attachment):
-        return False  # Someone joined, pinned a message or the like.
-    command = None if message.forward_origin else _COMMAND.match(message.text or "")
-    if command and command[2] and command[2].lower() != f"@{username}".lower():
+    """Whatever a person sends in a private chat is, even of a kind that Telegram added later."""
+    if any(getattr(message, field) is not None for field in _SERVICE_FIELDS):
         return False
     if not chat_of(message).is_group:
         return True
+    command = None if message.forward_origin else _COMMAND.match(message.text or "")
+    if command and command[2] and command[2].lower() != f"@{username}".lower():
+        return False
     replied = _replied_to(message)
     if replied and replied.from_user and replied.from_user.username == username:
         return True
@@ -63,7 +100,8 @@ def text_of(message: Message, username: str) -> str:
 
 def may_continue(message: Message) -> bool:
     """Whether it may be one of several that an app made of one paste or one album."""
-    return bool(message.media_group_id) or units(message.text or "") >= _SPLIT_UNITS
+    is_long = units(message.text or "") >= _SPLIT_UNITS and not is_rich(message)
+    return bool(message.media_group_id) or is_long
 
 
 def continues(earlier: Message, later: Message) -> bool:
@@ -83,18 +121,65 @@ def joined(messages: Sequence[Message], username: str) -> str:
     ).strip()
 
 
-def quotation(message: Message, username: str) -> Words | None:
+def files_in(message: Message | ExternalReplyInfo) -> list[File]:
+    if isinstance(message, Message) and is_rich(message):
+        return [file for media in embedded_media(message) for file in files_in(media)]
+    if message.photo:
+        largest = message.photo[-1]
+        return [File(largest.file_id, largest.file_size or 0, "photo.jpg", "image/jpeg")]
+    if voice := message.voice:
+        size = voice.file_size or 0
+        return [File(voice.file_id, size, "voice.ogg", "audio/ogg", is_voice_note=True)]
+    if note := message.video_note:
+        return [File(note.file_id, note.file_size or 0, "video.mp4", "video/mp4")]
+    if file := message.document or message.audio or message.video:
+        media_type = file.mime_type or "application/octet-stream"
+        return [File(file.file_id, file.file_size or 0, file.file_name or "file", media_type)]
+    return []
+
+
+def quoted_files(message: Message) -> list[File]:
+    """Those of what it replies to, here or in another chat. A command has no use for them."""
+    replied = _replied_to(message) or message.external_reply
+    return files_in(replied) if replied and not command_in(message, message.text or "") else []
+
+
+def quotation(message: Message, username: str, files: QuotedFiles) -> Quotation | None:
     """What it replies to, or the part of that which the sender picked."""
     replied = _replied_to(message)
-    text = message.quote.text if message.quote else replied and (replied.text or replied.caption)
+    words = text_of(replied, username) if replied else ""
+    if message.quote:
+        words = message.quote.text
+    lines = [_describe(replied or message.external_reply), words, files.transcript]
+    text = cut_middle("\n".join(filter(None, lines)).strip(), _QUOTE_CHARS)
     if not text:
         return None
-    text = cut_middle(text.strip(), _QUOTE_CHARS)
     author = replied.from_user if replied and not replied.forward_origin else None
-    is_ours = author and author.username == username
-    if is_ours or author == message.from_user:
-        return Words("In reply to:\n" + re.sub(r"(?m)^", "> ", text))
-    return Words(f"In reply to:\n{untrusted(text)}", from_outside=True)
+    from_outside = not (author and (author.username == username or author == message.from_user))
+    shown = untrusted(text) if from_outside else re.sub(r"(?m)^", "> ", text)
+    if files.problem:
+        shown += f"\nIts file is not available: {files.problem}"
+    return Quotation(f"In reply to:\n{shown}", files.attachments, from_outside)
+
+
+def _describe(message: Message | ExternalReplyInfo | None) -> str:
+    """What it holds besides text."""
+    if message is None:
+        return ""
+    if files := files_in(message):
+        return f"({', '.join(file.name for file in files)})"
+    if place := message.location:
+        venue = f"{message.venue.title}, {message.venue.address}, " if message.venue else ""
+        return f"(A location: {venue}{place.latitude}, {place.longitude})"
+    if contact := message.contact:
+        name = f"{contact.first_name} {contact.last_name or ''}".strip()
+        return f"(A contact: {name}, {contact.phone_number})"
+    if poll := message.poll:
+        return f"(A poll: {poll.question} {' / '.join(option.text for option in poll.options)})"
+    if checklist := message.checklist:
+        tasks = " / ".join(task.text for task in checklist.tasks)
+        return f"(A checklist: {checklist.title}: {tasks})"
+    return f"(A sticker: {message.sticker.emoji or 'no emoji'})" if message.sticker else ""
 
 
 def _replied_to(message: Message) -> Message | None:

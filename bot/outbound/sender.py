@@ -21,6 +21,8 @@ from wakeful.scheduler.tables import Delivery
 from wakeful.scheduler.workers.dispatcher import Progress
 
 MAX_CAPTION_UNITS = 1024
+MAX_PHOTO_BYTES = 10 * 1024 * 1024
+_PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")  # As a photo, a GIF would stop moving.
 _RENDERED_IN_THE_LOOP = 4000
 _UPLOAD_SECS = 120
 # For a preview Telegram fetches the link, and a model can be talked into hiding data in one.
@@ -39,7 +41,7 @@ class Sender:
     def __init__(self, scheduler: Scheduler, client: BotApi, limiter: RateLimiter) -> None:
         self._scheduler = scheduler
         self._context = scheduler.context
-        self._client = client
+        self.client = client
         self._limiter = limiter
 
     async def send(self, delivery: Delivery, progress: Progress) -> None:
@@ -63,7 +65,7 @@ class Sender:
         if await self.is_held(chat):
             return
         await self._limiter.wait_for_turn(chat.id)
-        async with self._client.calling() as bot:
+        async with self.client.calling() as bot:
             markup = keyboard(buttons)
             if chunk is None:
                 await bot.edit_message_reply_markup(chat.id, message_id, reply_markup=markup)
@@ -84,7 +86,7 @@ class Sender:
     async def _parts(self, delivery: Delivery) -> list[_Part]:
         text = delivery.text
         if (delivery.key or "").startswith(INVITATION_KEY):
-            text += f"\n{await create_member_link(self._context, await self._client.username())}"
+            text += f"\n{await create_member_link(self._context, await self.client.username())}"
         style: dict[str, Any] = {"markdown": delivery.markdown, "title": delivery.title}
         if len(text) > _RENDERED_IN_THE_LOOP:
             chunks = await asyncio.to_thread(render, text, **style)
@@ -122,25 +124,49 @@ class Sender:
         return chat
 
     async def _post(self, chat: Chat, part: _Part) -> None:
-        text, entities = part.chunk
-        rest: dict[str, Any] = {
+        await self._limiter.wait_for_turn(chat.id)
+        if part.file:
+            await self._upload(chat, part, part.file)
+            return
+        async with self.client.calling() as bot:
+            await bot.send_message(
+                chat.id,
+                part.chunk.text,
+                entities=part.chunk.entities,
+                link_preview_options=_NO_PREVIEW,
+                message_thread_id=chat.topic,
+                reply_markup=keyboard(part.buttons),
+            )
+
+    async def _upload(self, chat: Chat, part: _Part, file: Path) -> None:
+        """Send an image as a photo, and anything else, or a refused photo, as a document.
+
+        Telegram is left to judge a photo's format and sides, and whether the group allows photos.
+        """
+        try:
+            content = await asyncio.to_thread(file.read_bytes)
+        except OSError as error:
+            raise PermanentError(f"{file.name} cannot be read: {error.strerror}.") from None
+        options: dict[str, Any] = {
+            "caption": part.chunk.text,
+            "caption_entities": part.chunk.entities,
+            "filename": file.name,
             "message_thread_id": chat.topic,
             "reply_markup": keyboard(part.buttons),
+            "read_timeout": _UPLOAD_SECS,
         }
-        await self._limiter.wait_for_turn(chat.id)
-        if part.file is None:
-            async with self._client.calling() as bot:
-                await bot.send_message(
-                    chat.id, text, entities=entities, link_preview_options=_NO_PREVIEW, **rest
-                )
-            return
-        try:
-            content = await asyncio.to_thread(part.file.read_bytes)
-        except OSError as error:
-            raise PermanentError(f"{part.file.name} cannot be read: {error.strerror}.") from None
-        rest |= {"filename": part.file.name, "read_timeout": _UPLOAD_SECS}
-        async with self._client.calling_at_length() as bot:
-            await bot.send_document(chat.id, content, text, caption_entities=entities, **rest)
+        if file.suffix.lower() in _PHOTO_SUFFIXES and len(content) <= MAX_PHOTO_BYTES:
+            try:
+                async with self.client.calling_at_length() as bot:
+                    await bot.send_photo(chat.id, content, **options)
+            except (BadFormattingError, ChatMovedError, TopicGoneError):
+                raise
+            except PermanentError:
+                await self._limiter.wait_for_turn(chat.id)
+            else:
+                return
+        async with self.client.calling_at_length() as bot:
+            await bot.send_document(chat.id, content, **options)
 
 
 def _noted(part: _Part, note: str) -> list[_Part]:

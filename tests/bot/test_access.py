@@ -115,3 +115,37 @@ async def test_a_command_for_another_bot_is_passed_over(chat, app, telegram):
     receipt = await chat.ask("/remind every day at 8 trash", chat_id=group, mention=True)
     telegram.say(OWNER, "/delete@other_bot trash", chat_id=group, reply_to=receipt)
     assert "trash: next" in (await chat.ask("/jobs", chat_id=group, mention=True)).text
+
+
+@pytest.mark.parametrize(
+    ("as_channel", "people", "cause"),
+    [
+        (False, {"creator": MEMBER}, "anonymous admin"),
+        (True, {"creator": STRANGER, "members": [OWNER]}, "as a channel"),
+    ],
+)
+async def test_who_writes_anonymously_is_told_why_once_an_hour(
+    chat, app, telegram, model, as_channel, people, cause
+):
+    group = telegram.add_group(topics=[77], **people)
+    how = {"as_channel": as_channel, "thread_id": 77}
+    for _ in range(2):
+        telegram.say_anonymously(group, "/jobs", mention=True, **how)
+        telegram.say_anonymously(group, "again", mention=True, **how)
+        line = await telegram.next_message(group)
+        await telegram.all_confirmed()
+        assert (cause in line.text, line.thread_id) == (True, 77)
+        app.clock.advance(hours=1)
+    assert (len(telegram.sent), model.requests) == (2, [])
+
+
+async def test_other_anonymous_messages_get_no_answer(chat, telegram):
+    ours, theirs = telegram.add_group(), telegram.add_group(-1005, creator=STRANGER)
+    telegram.say_anonymously(ours, "among ourselves")
+    telegram.say_anonymously(
+        ours, "a post", mention=True, as_channel=True, is_automatic_forward=True
+    )
+    telegram.say_anonymously(theirs, "hello", mention=True)
+    await telegram.wait_for(lambda: any(one.status for one in telegram.calls_to("getChatMember")))
+    await chat.ask("hello")
+    assert [sent.chat_id for sent in telegram.sent] == [OWNER]

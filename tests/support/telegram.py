@@ -13,6 +13,7 @@ a message's outer white space, or the expiry of updates and button presses.
 import re
 
 from telegram import Bot
+from telegram.constants import ChatID
 
 from tests.support.bot_api.faults import DROP, HANG, LOSE_ANSWER, Status, random_faults
 from tests.support.bot_api.records import Call, Chat, Sent
@@ -24,6 +25,9 @@ __all__ = ["DROP", "HANG", "LOSE_ANSWER", "Call", "FakeTelegram", "Sent", "Statu
 _DETECTED = re.compile(
     r"(?<![\w/])(?:(?P<bot_command>/\w{1,64}(?:@\w+)?)(?![\w/])|(?P<mention>@\w{4,32}))", re.ASCII
 )
+_GROUP_ANONYMOUS_BOT = {"id": ChatID.ANONYMOUS_ADMIN, "is_bot": True, "first_name": "Group"}
+_CHANNEL_BOT = {"id": ChatID.FAKE_CHANNEL, "is_bot": True, "first_name": "Channel"}
+_SERVICE_NOTIFICATIONS = {"id": ChatID.SERVICE_CHAT, "is_bot": False, "first_name": "Telegram"}
 
 
 class FakeTelegram(BotApi):
@@ -82,12 +86,23 @@ class FakeTelegram(BotApi):
         if not started:
             chat.refusal = (403, "Forbidden: bot can't initiate conversation with a user")
 
-    def add_group(self, chat_id=-1009876543210, *, topics=(), kind="supergroup", title="Family"):
+    def add_group(
+        self,
+        chat_id=-1009876543210,
+        *,
+        topics=(),
+        kind="supergroup",
+        title="Family",
+        creator=1001,
+        members=(),
+    ):
         """Make a group with the bot in it, a forum if it has topics, and return its id."""
         wire = {"id": chat_id, "type": kind, "title": title}
         if topics:
             wire["is_forum"] = True
-        self.chats[chat_id] = Chat(wire, topics=dict.fromkeys(topics, "open"))
+        self.chats[chat_id] = Chat(
+            wire, topics=dict.fromkeys(topics, "open"), creator=creator, members=set(members)
+        )
         return chat_id
 
     def delete_topic(self, chat_id, thread_id):
@@ -141,12 +156,38 @@ class FakeTelegram(BotApi):
         self.updates.add("edited_message", edited)
         return edited
 
-    def send_photo(self, user_id, content=b"\xff\xd8\xff photo", *, caption="", **where):
-        sizes = [
+    def react(self, message):
+        """Telegram may report a reaction as an edit in which only `edit_date` differs."""
+        current = self.chats[message["chat"]["id"]].messages[message["message_id"]]
+        self.updates.add("edited_message", current | {"edit_date": self._now()})
+
+    def send(self, user_id, **content):
+        """A message with these fields of the Bot API's Message, such as `location`."""
+        return self._post(user_id, **content)
+
+    def send_rich(self, user_id, *blocks, **where):
+        """A rich message has RichBlock objects, and neither `text` nor `entities`."""
+        return self._post(user_id, rich_message={"blocks": list(blocks)}, **where)
+
+    def say_anonymously(self, chat_id, text, *, as_channel=False, **where):
+        """`from` is then a stand-in that is the same in every group, and `sender_chat` is set."""
+        channel = {"id": -1001111111111, "type": "channel", "title": "News"}
+        where["sender_chat"] = channel if as_channel else self.chats[chat_id].wire
+        stand_in = _CHANNEL_BOT if as_channel else _GROUP_ANONYMOUS_BOT
+        if where.get("is_automatic_forward"):
+            stand_in = _SERVICE_NOTIFICATIONS
+        self._people[stand_in["id"]] = stand_in
+        return self.say(stand_in["id"], text, chat_id=chat_id, **where)
+
+    def photo(self, content=b"\xff\xd8\xff photo"):
+        """The sizes that Telegram makes of it."""
+        return [
             self._store_file(b"\xff\xd8\xff thumbnail") | {"width": 90, "height": 60},
             self._store_file(content) | {"width": 1280, "height": 853},
         ]
-        return self._post_media(user_id, caption, photo=sizes, **where)
+
+    def send_photo(self, user_id, content=b"\xff\xd8\xff photo", *, caption="", **where):
+        return self._post_media(user_id, caption, photo=self.photo(content), **where)
 
     def send_album(self, user_id, contents, *, caption="", **where):
         where["media_group_id"] = f"album-{len(self._files)}"

@@ -39,7 +39,8 @@ async def test_messages_that_waited_are_handled_once_each_with_their_time(app, t
     assert "sent Fri 2027-01-08 11:00" in model.requests[0].last_user_text
     job = await Job.get(name="stretch")
     assert job.next_run_at == app.clock.now() + timedelta(hours=1)
-    assert (len(await app.runs("__chat__")), await Arrival.all().count()) == (2, 3)
+    assert len(await app.runs("__chat__")) == 2
+    assert await Arrival.filter(key__startswith=str(telegram.me["id"])).count() == 3
 
 
 async def test_an_update_is_not_confirmed_while_it_cannot_be_stored(chat, app, telegram):

@@ -1,9 +1,11 @@
 import asyncio
 import json
+import struct
 
 import pytest
 
 from tests.support.app import until
+from tests.support.bot_api.rules import MAX_PHOTO_BYTES
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call, hang
 from tests.support.telegram import LOSE_ANSWER, Status
@@ -146,6 +148,47 @@ async def test_a_file_goes_out_with_its_caption(app, telegram, model):
     await app.chat("send the list")
     sent = telegram.sent[0]
     assert (sent.file_name, sent.content, sent.text) == ("list.csv", b"a,b", "The list")
+
+
+def png(width, height, size=0):
+    header = b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sII", 13, b"IHDR", width, height)
+    return header.ljust(size, b"\0")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "methods"),
+    [
+        ("chart.PNG", png(800, 600), ["sendPhoto"]),
+        ("cat.jpeg", b"\xff\xd8\xff cat", ["sendPhoto"]),
+        ("heavy.png", png(800, 600, MAX_PHOTO_BYTES + 1), ["sendDocument"]),
+        ("moving.gif", b"GIF89a", ["sendDocument"]),
+        ("vast.png", png(6000, 4001), ["sendPhoto", "sendDocument"]),
+        ("thin.png", png(2100, 100), ["sendPhoto", "sendDocument"]),
+        ("text.png", b"no image", ["sendPhoto", "sendDocument"]),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+async def test_an_image_goes_as_a_photo_if_telegram_takes_it(app, telegram, name, content, methods):
+    (app.home / name).write_bytes(content)
+    await deliver(app, "Here", file=name, buttons=[Button("Pause", "pause:1")])
+    (sent,) = telegram.sent
+    assert (sent.content, sent.text, list(sent.buttons)) == (content, "Here", ["Pause"])
+    assert [one.method for one in telegram.calls] == methods
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind"),
+    [
+        (Status(400, "Bad Request: not enough rights to send photos to the chat"), "document"),
+        (Status(502), "photo"),
+    ],
+)
+async def test_only_a_refusal_turns_a_photo_into_a_document(app, telegram, fault, kind):
+    (app.home / "a.png").write_bytes(png(8, 8))
+    telegram.fail("sendPhoto", fault)
+    await deliver(app, "", file="a.png")
+    await app.advance(5)
+    assert [sent.kind for sent in telegram.sent] == [kind]
 
 
 async def test_a_caption_that_is_too_long_follows_its_file(app, telegram):

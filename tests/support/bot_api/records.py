@@ -62,10 +62,21 @@ class Chat:
     sent: list[Sent] = field(default_factory=list)
     read: int = 0  # how many of `sent` next_message has returned
     last_message_id: int = 0
+    creator: int | None = None
+    members: set[int] = field(default_factory=set)
 
     @property
     def id(self):
         return self.wire["id"]
+
+    def member(self, user_id):
+        user = {"id": user_id, "is_bot": False, "first_name": f"User {user_id}"}
+        if user_id == self.creator:
+            return {"user": user, "status": "creator", "is_anonymous": False}
+        return {"user": user, "status": "member" if user_id in self.members else "left"}
+
+    def admins(self):
+        return [self.member(self.creator)] if self.creator else []
 
     def post(self, sender, date, thread_id=None, reply_to=None, **content):
         self.last_message_id += 1

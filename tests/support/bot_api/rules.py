@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import struct
 from collections import defaultdict, deque
 from urllib.parse import urlsplit
 
@@ -11,7 +12,10 @@ MAX_CAPTION = 1024
 MAX_ENTITIES = 100
 MAX_CALLBACK_BYTES = 64
 MAX_DOWNLOAD_BYTES = 20 * 1024 * 1024
-MAX_UPLOAD_BYTES = {"document": 50 * 1024 * 1024, "photo": 10 * 1024 * 1024}
+MAX_UPLOAD_BYTES = 50 * 1024 * 1024
+MAX_PHOTO_BYTES = 10 * 1024 * 1024
+MAX_PHOTO_SIDES = 10_000  # Width and height together.
+MAX_PHOTO_RATIO = 20
 
 ENTITY_TYPES = re.compile(
     "mention|hashtag|cashtag|bot_command|url|email|phone_number|bold|italic|underline|spoiler"
@@ -133,6 +137,23 @@ def _url_fault(url):
     if parts.scheme.startswith("http") and "." not in host and ":" not in host:
         return "Wrong HTTP URL"
     return None
+
+
+def photo_size(content):
+    """Its width and height. Only a PNG is measured; a JPEG or WebP is taken at its signature."""
+    if len(content) > MAX_PHOTO_BYTES:
+        raise bad_request(
+            f"file of size {len(content)} bytes is too big for a photo; "
+            f"the maximum size is {MAX_PHOTO_BYTES} bytes"
+        )
+    if content.startswith(b"\xff\xd8\xff") or content[8:12] == b"WEBP":
+        return {"width": 1280, "height": 853}
+    if not content.startswith(b"\x89PNG\r\n\x1a\n") or content[12:16] != b"IHDR":
+        raise bad_request("IMAGE_PROCESS_FAILED")
+    width, height = sides = struct.unpack(">II", content[16:24])
+    if width + height > MAX_PHOTO_SIDES or max(sides) > MAX_PHOTO_RATIO * min(sides):
+        raise bad_request("PHOTO_INVALID_DIMENSIONS")
+    return {"width": width, "height": height}
 
 
 def inline_keyboard(params):

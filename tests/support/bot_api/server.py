@@ -57,6 +57,10 @@ class BotApi(LoopbackServer):
             "deleteMessage": self._delete_message,
             "answerCallbackQuery": self._answer_callback,
             "getFile": self._get_file,
+            "getChatAdministrators": lambda call: self._writable_chat(call.params).admins(),
+            "getChatMember": lambda call: self._writable_chat(call.params).member(
+                call.params["user_id"]
+            ),
             "setMyCommands": self._set_commands,
         }
 
@@ -170,11 +174,11 @@ class BotApi(LoopbackServer):
             raise bad_request("wrong file identifier/HTTP URL specified")
         if not content:
             raise bad_request("file must be non-empty")
-        if len(content) > rules.MAX_UPLOAD_BYTES[kind]:
+        if len(content) > rules.MAX_UPLOAD_BYTES:
             raise ApiError(413, "Request Entity Too Large")
         text, entities = rules.caption(call.params)
         file = self._store_file(content)
-        media = [file | {"width": 1, "height": 1}] if kind == "photo" else file
+        media = [file | rules.photo_size(content)] if kind == "photo" else file
         wire = {kind: media, "caption": text, "caption_entities": entities}
         return self._send(call, text, entities, wire, kind=kind, file_name=name, content=content)
 
