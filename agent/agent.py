@@ -76,6 +76,7 @@ class Agent:
             self.live,
         )
         self.executor = Executor(
+            context.people,
             scheduler,
             self.rights,
             conversation,

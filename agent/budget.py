@@ -7,6 +7,7 @@ from wakeful.agent.settings import BudgetSettings
 from wakeful.agent.tables import Spend
 from wakeful.agent.turn import Turn
 from wakeful.core.context import Context
+from wakeful.core.db.query import Query
 from wakeful.core.time.zones import instant_of
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.outcome import PostponedError, SkippedError
@@ -14,6 +15,15 @@ from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.runs.usage import Usage
 
 HEARTBEAT = "__heartbeat__"
+
+_ADD_SPEND = Query("""
+    INSERT INTO spend (day, person_id, purpose, tokens, cost_usd)
+    VALUES ({day}, {person_id}, {purpose}, {tokens}, {cost_usd})
+    ON CONFLICT (day, person_id, purpose)
+    DO UPDATE SET tokens = spend.tokens + {tokens}, cost_usd = spend.cost_usd + {cost_usd}""")
+_UNATTENDED_SPEND = Query("""
+    SELECT purpose, sum(tokens) AS tokens, sum(cost_usd) AS cost FROM spend
+    WHERE day = {day} AND purpose <> 'chat' GROUP BY purpose""")
 
 
 class Budget:
@@ -38,10 +48,12 @@ class Budget:
     async def charge(self, turn: Turn, usage: Usage) -> None:
         async with self._context.db.transaction():
             await self._context.db.query(
-                """INSERT INTO spend (day, person_id, purpose, tokens, cost_usd)
-                   VALUES ($1, $2, $3, $4, $5) ON CONFLICT (day, person_id, purpose)
-                   DO UPDATE SET tokens = spend.tokens + $4, cost_usd = spend.cost_usd + $5""",
-                *(str(self.today), turn.person.id, _purpose(turn), usage.tokens, usage.cost_usd),
+                _ADD_SPEND,
+                day=str(self.today),
+                person_id=turn.person.id,
+                purpose=_purpose(turn),
+                tokens=usage.tokens,
+                cost_usd=usage.cost_usd,
             )
 
     async def require_room(self, turn: Turn) -> None:
@@ -60,11 +72,7 @@ class Budget:
         raise PostponedError(reason, instant_of(midnight, self._context.people.owner.zone))
 
     async def _stopped(self, turn: Turn) -> str | None:
-        rows = await self._context.db.query(
-            """SELECT purpose, sum(tokens) AS tokens, sum(cost_usd) AS cost FROM spend
-               WHERE day = $1 AND purpose <> 'chat' GROUP BY purpose""",
-            str(self.today),
-        )
+        rows = await self._context.db.query(_UNATTENDED_SPEND, day=str(self.today))
         limits = self.settings()
 
         def reaches(share: float, *purposes: str) -> bool:

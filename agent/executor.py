@@ -1,5 +1,6 @@
 """Carries out a run: the same way for a chat message, a job and a lifecycle prompt."""
 
+import re
 from dataclasses import dataclass, replace
 
 from wakeful.agent.background import Tasks
@@ -12,6 +13,7 @@ from wakeful.agent.sources.checks import Checks
 from wakeful.agent.tables import Role
 from wakeful.agent.turn import Turn, joined_chats
 from wakeful.core.errors import PermanentError, TransientError
+from wakeful.core.users import People
 from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.jobs.authors import author_removed
 from wakeful.scheduler.outbox.destinations import reaches_only
@@ -20,11 +22,12 @@ from wakeful.scheduler.runs.firing import request_of
 from wakeful.scheduler.runs.outcome import JobUnusableError, Result
 from wakeful.scheduler.runs.request import Cause, RunRequest
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.tables import Delivery, PauseKind, Run
+from wakeful.scheduler.tables import DeliveryStatus, PauseKind, Run
 
 
 @dataclass(frozen=True)
 class Executor:
+    people: People
     scheduler: Scheduler
     rights: FileRights
     conversation: Conversation
@@ -34,10 +37,10 @@ class Executor:
     tasks: Tasks
 
     async def execute(self, run: Run, request: RunRequest | None = None) -> Result:
-        """`order` stands in for the run's own, for a prompt that is read fresh from a file."""
+        """`request` stands in for the run's own, for a prompt that is read fresh from a file."""
         request = request or run.request
         action = request.action
-        person = self.scheduler.context.people.find(run.author)
+        person = self.people.find(run.author)
         if person is None:
             raise JobUnusableError(author_removed(run.author), PauseKind.AUTHOR_REMOVED)
         destinations = self.scheduler.destinations(request, person)
@@ -66,7 +69,18 @@ class Executor:
             markdown=action.prompt is not None,
             reason=f"Refused in this run: {', '.join(refused)}." if refused else None,
             seen=finding.seen,
+            captioned=await self._captioned(run, text) if action.prompt else (),
         )
+
+    async def _captioned(self, run: Run, text: str) -> list[Destination]:
+        """Where a file went whose caption holds all of the text."""
+        return [
+            delivery.destination
+            for delivery in await self.scheduler.outbox.of_runs([run.id])
+            if delivery.file
+            and delivery.status != DeliveryStatus.FAILED
+            and _bare(text) in _bare(delivery.text)
+        ]
 
     async def _onward_places(self, turn: Turn) -> tuple[Destination, ...]:
         return tuple(
@@ -93,7 +107,7 @@ class Executor:
         answer = await self.conversation.answer(
             turn, "\n\n".join(filter(None, [action.body, news, events]))
         )
-        if not answer.strip() and await _owes_a_message(turn):
+        if not answer.strip() and await self._owes_a_message(turn):
             # The next attempt goes on from the transcript, which must not end in this answer.
             await self.conversation.sessions.append(turn, Role.CORRECTION, silence.EMPTY)
             raise TransientError("The model gave an empty answer.")
@@ -112,15 +126,26 @@ class Executor:
             return await self.without_model.stand_in(turn)
         finally:
             live.show(turn.run, None)
-        if answer.strip() or turn.run.checkpoint.jobs_saved:
+        if not silence.is_silent(answer):
             return answer
-        return "The model gave an empty answer. Please try again."
+        if turn.run.checkpoint.jobs_saved or await self._sent_a_file(turn):
+            return ""
+        # A marker stays: nothing else answers the person, who may have asked for that very word.
+        return answer.strip() or "The model gave an empty answer. Please try again."
+
+    async def _sent_a_file(self, turn: Turn) -> bool:
+        return any(one.file for one in await self.scheduler.outbox.of_runs([turn.run.id]))
+
+    async def _owes_a_message(self, turn: Turn) -> bool:
+        """Someone expects its result, and it has sent nothing else. A wake-up may stay silent."""
+        action = turn.request.action
+        is_expected = action.notifies == "always" and action.deliver != "none"
+        if not is_expected or turn.request.session or turn.works_for_another:
+            return False
+        return not await self.scheduler.outbox.of_runs([turn.run.id])
 
 
-async def _owes_a_message(turn: Turn) -> bool:
-    """Someone expects its result, and it has sent nothing else. A wake-up may end in silence."""
-    action = turn.request.action
-    is_expected = action.notifies == "always" and action.deliver != "none"
-    if not is_expected or turn.request.session or turn.works_for_another:
-        return False
-    return not await Delivery.exists(run_id=turn.run.id)
+def _bare(text: str) -> str:
+    """Its words and numbers alone, so that case, Markdown and punctuation make no difference."""
+    words = re.findall(r"-?\d+(?:[.,:]\d+)*|[^\W_]+", text.casefold())
+    return f" {' '.join(words) or text.strip()} "

@@ -50,12 +50,17 @@ class Turn:
     @property
     def result_tokens(self) -> int:
         """How long a tool's result can be and still reach the model whole."""
-        return self.context_tokens // 5
+        return self.context_tokens // (5 if self.has_small_context else 3)
 
     @property
     def attended(self) -> bool:
         """Someone is there to press a button."""
         return self.run.cause == Cause.CHAT
+
+    @property
+    def talks(self) -> bool:
+        """Its answer goes straight to someone who is waiting for it."""
+        return self.attended and not self.is_subagent
 
     @cached_property
     def audience(self) -> list[Destination]:

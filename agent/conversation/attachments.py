@@ -1,24 +1,93 @@
-"""Shows the model the images and PDFs that came with a message. It reads other files by tool."""
+"""Shows the model images and PDFs: those that came with a message, and those that it read."""
 
+import asyncio
 import base64
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Sequence
+from hashlib import sha256
 from pathlib import Path
 
+from wakeful.agent.details import ShownFile
 from wakeful.agent.llm.messages import Media
+from wakeful.agent.sources.pdf import read_pdf
+from wakeful.core.errors import UserError
 from wakeful.scheduler.runs.request import Attachment
 
-# The smallest limits among the providers, allowing for base64.
-_LARGEST = {
-    **dict.fromkeys(("image/jpeg", "image/png", "image/gif", "image/webp"), 3_700_000),
-    "application/pdf": 20_000_000,
+PDF = "application/pdf"
+_SIGNATURES = {
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+    PDF: rb"%PDF-\d",
 }
+LARGEST_SHOWN = dict.fromkeys(_SIGNATURES, 3_700_000) | {PDF: 20_000_000}
+"""In bytes: the smallest limits among the providers, allowing for base64."""
 
 
-def load_media(attachments: Iterable[Attachment]) -> tuple[Media, ...]:
-    media = []
-    for attachment in attachments:
-        path = Path(attachment.path)
-        if path.is_file() and 0 < path.stat().st_size <= _LARGEST.get(attachment.media_type, 0):
-            content = base64.b64encode(path.read_bytes()).decode()
-            media.append(Media(name=path.name, media_type=attachment.media_type, base64=content))
-    return tuple(media)
+def media_type_of(path: Path) -> str | None:
+    """Its type, if a model can look at it. Providers go by the content, whatever the name says."""
+    with path.open("rb") as file:
+        start = file.read(16)
+    for media_type, signature in _SIGNATURES.items():
+        if re.match(signature, start, re.DOTALL):
+            return media_type
+    return None
+
+
+class TurnFiles:
+    """Reads each of a turn's files once. The model's other files, it reads by tool."""
+
+    def __init__(self, attachments: Sequence[Attachment], mask: Callable[[str], str]) -> None:
+        self._attachments = attachments
+        self._mask = mask
+        self._attached: list[Media | str] | None = None
+        self._shown: dict[ShownFile, Media | None] = {}
+
+    async def attached(self) -> list[Media | str]:
+        """Each image and PDF of the message, or a note on why it cannot be shown."""
+        if self._attached is None:
+            self._attached = [
+                await asyncio.to_thread(_load_attachment, attachment)
+                for attachment in self._attachments
+                if attachment.media_type in LARGEST_SHOWN
+            ]
+        return self._attached
+
+    async def shown(self, file: ShownFile) -> Media | None:
+        """None if the file is no longer what the tool read."""
+        if file not in self._shown:
+            self._shown[file] = await asyncio.to_thread(_load_shown, file)
+        return self._shown[file]
+
+    async def text_of(self, pdf: Media) -> str:
+        """Its text under its name, or why there is none."""
+        try:
+            text = await read_pdf(base64.b64decode(pdf.base64))
+        except UserError as error:
+            text = str(error)
+        text = self._mask(text) or "It has no text, only pictures, which you cannot see."
+        return f"[The text of {pdf.name}]\n{text}"
+
+
+def _load_attachment(attachment: Attachment) -> Media | str:
+    path = Path(attachment.path)
+    if not path.is_file() or not path.stat().st_size:
+        return f"[{path.name} is not shown: it is gone or empty.]"
+    media_type = media_type_of(path) or attachment.media_type
+    if path.stat().st_size > LARGEST_SHOWN[media_type]:
+        return f"[{path.name} is not shown: it has over {LARGEST_SHOWN[media_type]:,} bytes.]"
+    return _media(path, media_type, path.read_bytes())
+
+
+def _load_shown(file: ShownFile) -> Media | None:
+    path = Path(file.path)
+    if not path.is_file() or path.stat().st_size > LARGEST_SHOWN[file.media_type]:
+        return None
+    content = path.read_bytes()
+    is_same = sha256(content).hexdigest() == file.sha256
+    return _media(path, file.media_type, content) if is_same else None
+
+
+def _media(path: Path, media_type: str, content: bytes) -> Media:
+    return Media(name=path.name, media_type=media_type, base64=base64.b64encode(content).decode())

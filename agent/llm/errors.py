@@ -24,11 +24,16 @@ _NO_TOOLS = re.compile(
     r"|requires --(jinja|enable-auto-tool-choice)",
     re.I,
 )
+_NO_IMAGES = re.compile(r"(support|required for) image input|image input is not supported", re.I)
 _WRONG_KEY = re.compile(r"API key not valid|pass a valid API key|API key expired", re.I)
 
 
 class ContextTooLongError(PermanentError):
     """The request is more than the model can read. A shorter history would succeed."""
+
+
+class RequestRefusedError(PermanentError):
+    """Something in the request was refused, such as an image. A plainer one may succeed."""
 
 
 class ToolsRefusedError(PermanentError):
@@ -65,6 +70,10 @@ class Failure:
             return ToolsRefusedError(
                 f"This {provider} model refuses tools{said}. Choose a model that takes them."
             )
+        if _NO_IMAGES.search(whole):
+            return RequestRefusedError(
+                f"This {provider} model takes no images{said}. Choose a model with vision."
+            )
         if self.status is None:
             return TransientError(f"{provider} failed in the middle of its answer{said}.")
         if self.status == 429:
@@ -80,7 +89,8 @@ class Failure:
             403: "Check what the key is allowed to use.",
             404: f"Check the model's name, and base_url in {table}.",
         }.get(self.status, f"Check the model's name and {table}, or try another model.")
-        return PermanentError(f"{provider} refused the request ({self.status}){said}. {fix}")
+        kind = RequestRefusedError if self.status in (400, 422) else PermanentError
+        return kind(f"{provider} refused the request ({self.status}){said}. {fix}")
 
 
 def _quote(body: Any, key: str | None) -> str:

@@ -1,7 +1,7 @@
 """The way in to every model: picks the provider and its key, and falls back when it is down."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -81,12 +81,14 @@ class Models:
         model: str | None = None,
         on_text: OnText | None = None,
         on_usage: OnUsage | None = None,
+        fit: Callable[[int], Awaitable[Request]] | None = None,
     ) -> Reply:
         """Ask the model once and, if it is down, each fallback once.
 
         `on_text` gets the whole text so far, so it starts over when a fallback takes over.
         `on_usage` gets an estimate for each attempt that fails or is cancelled after the model
         began to work. The reply's own usage is not passed to it.
+        `fit` makes the request anew for a fallback whose server tells its context size.
         """
         first = self._name_or_default(model)
         request = tidy(request)
@@ -94,7 +96,9 @@ class Models:
         for name in dict.fromkeys((first, *self._settings().fallbacks)):
             try:
                 provider, own_name = await self._open(name)
-                return await provider.complete(own_name, request, on_text, on_usage)
+                tokens = await self.context_tokens(name) if fit and name != first else None
+                fitted = tidy(await fit(tokens)) if fit and tokens else request
+                return await provider.complete(own_name, fitted, on_text, on_usage)
             except TransientError as error:
                 log.info("model unavailable", model=name, error=str(error))
                 outages.append(error)

@@ -26,6 +26,8 @@ def address(
     speaks_for_itself = action.say or run.request.session or is_reserved(run.job_name)
     deliveries = []
     for destination in result.destinations:
+        if destination in result.captioned and not action.nag:  # A nag needs its Done button.
+            continue
         chat = destination.chat
         may_manage = not chat or chat.is_group or chat.id in (run.author, people.owner.id)
         delivery = outbox.draft(

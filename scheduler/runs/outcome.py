@@ -18,6 +18,8 @@ class Result:
     reason: str | None = None
     seen: str | None = None
     """What a page check saw, to compare the next look with."""
+    captioned: Sequence[Destination] = ()
+    """Those of its destinations that have had the text already, as the caption of a file."""
 
 
 class SkippedError(WorkError):

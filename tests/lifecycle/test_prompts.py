@@ -145,7 +145,7 @@ async def test_a_quiet_beat_sends_and_previews_nothing(app, model, beat):
         (["```\nHEARTBEAT\\_OK\n```"], []),
         (["All is well.\n\nHEARTBEAT_OK", "HEARTBEAT_OK"], []),
         (["HEARTBEAT_OK. The disk is full.", "The disk is full."], ["The disk is full."]),
-        (["NO_REPLY\nIt rains.", "NO_REPLY\nIt rains."], ["NO_REPLY\nIt rains."]),
+        (["NO_REPLY\nIt rains.", "NO_REPLY\nIt rains."], ["It rains."]),
         (["The probe did not say HEARTBEAT_OK"], ["The probe did not say HEARTBEAT_OK"]),
     ],
 )

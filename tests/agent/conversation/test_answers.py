@@ -68,4 +68,4 @@ async def test_an_unclear_answer_is_asked_about_once_and_then_delivered(app, run
     await run_job("All is well. NO_REPLY", "NO_REPLY")
     assert app.sent == []
     await run_job("Disk full. NO_REPLY", "Disk full! NO_REPLY")
-    assert app.texts() == ["Disk full! NO_REPLY"]
+    assert app.texts() == ["Disk full!"]
