@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.app import App
-from tests.support.homes import write_home
+from tests.support.homes import DATABASE_URLS, write_home
 from tests.support.models import FakeModel
 from tests.support.postgres import PostgresServer, find_programs
 from tests.support.process import Wakeful
@@ -15,12 +15,36 @@ from wakeful.core.home import Home
 from wakeful.gateway.store import open_store
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--postgres",
+        action="store_true",
+        help="run the tests that use a database, and only those, on PostgreSQL",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sqlite_only: is about SQLite itself")
+
+
 def pytest_generate_tests(metafunc):
-    if (
-        metafunc.definition.get_closest_marker("both_databases")
-        and "database_url" in metafunc.fixturenames
-    ):
+    on_both = metafunc.definition.get_closest_marker("both_databases")
+    if on_both and "database_url" in metafunc.fixturenames:
         metafunc.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("postgres"):
+        config.hook.pytest_deselected(items=[one for one in items if not _is_on_postgres(one)])
+        items[:] = filter(_is_on_postgres, items)
+
+
+def _is_on_postgres(test):
+    if "database_url" not in test.fixturenames or test.get_closest_marker("sqlite_only"):
+        return False
+    usual = "postgres" if test.config.getoption("postgres") else "sqlite"
+    parameters = test.callspec.params if hasattr(test, "callspec") else {}
+    return parameters.get("database_url", usual) == "postgres"
 
 
 @pytest.hookimpl(wrapper=True)
@@ -85,13 +109,13 @@ def home(tmp_path):
 
 @pytest.fixture
 def database_url(request, home):
-    """A migrated, empty database: SQLite, or each kind in a test marked `both_databases`."""
-    if getattr(request, "param", "sqlite") == "postgres":
+    """A migrated, empty database, which `write_home` names in this home from now on."""
+    if _is_on_postgres(request.node):
         like = request.getfixturevalue("_empty_postgres")
         server = request.getfixturevalue("postgres")
-        url = _apart(server.new_database(like))
-        yield url
-        _apart(server.drop_database(url))
+        DATABASE_URLS[home] = _apart(server.new_database(like))
+        yield DATABASE_URLS[home]
+        _apart(server.drop_database(DATABASE_URLS.pop(home)))
     else:
         shutil.copy(request.getfixturevalue("_empty_sqlite"), home)
         yield "sqlite://wakeful.db"
@@ -123,7 +147,7 @@ async def app(home, database_url, model, settings):
 
 
 @pytest.fixture
-async def wakeful(home, model, telegram):
+async def wakeful(home, database_url, model, telegram):
     """The real command, set up against both fakes and not yet started."""
     command = Wakeful(write_home(home, model=model, telegram=telegram))
     yield command

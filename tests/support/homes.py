@@ -3,6 +3,8 @@
 import tomlkit
 
 OWNER, MEMBER, STRANGER = 1001, 1002, 6666
+DATABASE_URLS = {}
+"""The homes whose test runs on PostgreSQL."""
 
 
 def write_home(path, *, model=None, telegram=None, api="openai", env=None, **settings):
@@ -12,6 +14,8 @@ def write_home(path, *, model=None, telegram=None, api="openai", env=None, **set
         "telegram": {"allowed_user_ids": [OWNER, MEMBER]},
         "web": {"enabled": False},
     }
+    if path in DATABASE_URLS:
+        data["database"] = {"url": DATABASE_URLS[path]}
     env = dict(env or {})
     if model:
         data |= tomlkit.parse(model.settings_toml(api)).unwrap()

@@ -13,6 +13,7 @@ import asyncpg
 
 GUARDED_USER = "guarded"
 """The one role, if a test creates it, that has to give its password."""
+_QUICK = "-c fsync=off -c full_page_writes=off -c wal_level=minimal -c max_wal_senders=0"
 
 
 def find_programs():
@@ -46,7 +47,7 @@ class PostgresServer:
             tempfile.mkdtemp(prefix="wakeful-postgres-", dir=None if durable else _memory())
         )
         self.port = free_port()
-        self._options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 {'' if durable else '-F'}"
+        self._options = f"-p {self.port} -k {self.folder} -h 127.0.0.1 {'' if durable else _QUICK}"
         self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         self._names = (f"test_{number}" for number in itertools.count())
 
@@ -71,7 +72,10 @@ class PostgresServer:
 
     async def new_database(self, like="template0"):
         name = next(self._names)
-        await query(self.url("postgres"), f"CREATE DATABASE {name} TEMPLATE {like}")
+        # Since version 15 a copy goes through the log unless told otherwise, at twice the cost.
+        version = int((self.folder / "data/PG_VERSION").read_text())
+        strategy = "STRATEGY FILE_COPY" if version >= 15 else ""
+        await query(self.url("postgres"), f"CREATE DATABASE {name} TEMPLATE {like} {strategy}")
         return self.url(name)
 
     async def drop_database(self, url):
