@@ -3,8 +3,7 @@
 import codecs
 import re
 import zlib
-from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
 
@@ -31,7 +30,7 @@ def require_success(response: "httpx.Response", host: str, now: datetime) -> Non
     status = response.status_code
     message = f"{host} answered {status} {codes.get_reason_phrase(status)}".rstrip() + "."
     if status in (codes.REQUEST_TIMEOUT, codes.TOO_MANY_REQUESTS) or response.is_server_error:
-        raise TransientError(message, _retry_after(response.headers.get("retry-after", ""), now))
+        raise TransientError(message, retry_after(response.headers.get("retry-after", ""), now))
     raise PermanentError(message)
 
 
@@ -83,11 +82,14 @@ async def _read_bytes(response: "httpx.Response", host: str) -> tuple[bytes, boo
     return bytes(body), False
 
 
-def _retry_after(header: str, now: datetime) -> float | None:
-    with suppress(ValueError, TypeError, OverflowError):
-        if header.isdecimal():
-            seconds = float(header)
-        else:
-            seconds = (parsedate_to_datetime(header) - now).total_seconds()
-        return min(max(seconds, 0), MAX_RETRY_AFTER_SECS)
-    return None
+def retry_after(header: str, now: datetime) -> float | None:
+    """The seconds that a Retry-After header asks for, as a number or a date, if there are any."""
+    try:
+        seconds = float(header)
+    except ValueError:
+        try:
+            moment = parsedate_to_datetime(header)
+            seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - now).total_seconds()
+        except (ValueError, OverflowError):
+            return None
+    return min(seconds, MAX_RETRY_AFTER_SECS) if seconds > 0 else None
