@@ -1,11 +1,10 @@
-"""The scheduling tools for an outside MCP client.
+"""Offers the agent's scheduling tools to an outside MCP client.
 
 The caller is a model: it acts for the owner, under a chat's limits, and cannot approve commands.
 """
 
-import json
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
@@ -13,37 +12,46 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from wakeful.agent.tools.cron import CronTools, Named, RunsArguments, read_update
+from wakeful.agent.tools.arguments import find_tool
+from wakeful.agent.tools.cron import CronTools
+from wakeful.agent.tools.tool import Audience, Caller
 from wakeful.core.errors import UserError, WorkError
-from wakeful.core.permissions import SHELL
-from wakeful.core.text import cut_middle
-from wakeful.core.validation import suggest
 from wakeful.gateway.store import Store
 from wakeful.scheduler.actor import Actor
-from wakeful.scheduler.jobs.service import Change
-from wakeful.scheduler.jobs.spec import JobSpec
-from wakeful.scheduler.views.text import describe_schedule, describe_state
+from wakeful.scheduler.runs.checkpoint import Checkpoint
+from wakeful.scheduler.views.text import Notice
 
-JOBS_LISTED = 100
-_SUMMARY_CHARS = 2000
-_READ_ONLY = ("CronList", "CronRuns")
+_NOT_RUNNING = "Wakeful is not running, so nothing fires until it is started."
 
-Arguments = dict[str, Any]
+
+@dataclass
+class _ClientCall:
+    """A `Caller` with no chat. The client asks its user itself, and shows them the result."""
+
+    actor: Actor
+    turn: None = None
+    progress: Checkpoint = field(default_factory=Checkpoint)
+
+    def approves(self, question: str) -> bool:
+        return False
+
+    def confirm_if_untrusted(self, what: str) -> None:
+        pass
+
+    def quote_outside(self, text: str) -> str:
+        return text
+
+    def show(self, notice: Notice) -> str:
+        return notice.text
 
 
 class SchedulingTools:
     def __init__(self, store: Store) -> None:
-        self._store = store
-        self._scheduler = store.scheduler
-        self._jobs = store.scheduler.jobs
-        self._handlers: dict[str, Callable[[Arguments], Awaitable[str]]] = {
-            "CronAdd": self._add,
-            "CronUpdate": self._update,
-            "CronList": self._list,
-            "CronRemove": self._remove,
-            "CronRun": self._run,
-            "CronRuns": self._runs,
-        }
+        self._config = store.config
+        self._people = store.context.people
+        self._db = store.context.db
+        family = CronTools(store.scheduler, lambda: store.config.settings.tools)
+        self._tools = {tool.name: tool for tool in family.tools() if tool.name.startswith("Cron")}
 
     def server(self) -> Server[Any]:
         return Server(
@@ -53,89 +61,44 @@ class SchedulingTools:
             on_call_tool=self._call,
         )
 
-    @property
-    def _actor(self) -> Actor:
-        return Actor(self._store.owner.person, from_chat=True)
-
     async def _offer(self, _context: object, _page: object) -> types.ListToolsResult:
-        described = CronTools(self._scheduler, lambda: self._store.config.settings.tools).tools()
+        audience = Audience.of((await self._owner()).person)
         tools = [
             types.Tool(
                 name=tool.name,
                 description=tool.description,
-                input_schema=dict(tool.spec.parameters),
-                annotations=types.ToolAnnotations(read_only_hint=tool.name in _READ_ONLY),
+                input_schema=tool.spec(audience).parameters,
+                annotations=types.ToolAnnotations(read_only_hint=not tool.chat_only),
             )
-            for tool in described
-            if tool.name in self._handlers
+            for tool in self._tools.values()
         ]
         return types.ListToolsResult(tools=tools)
 
     async def _call(
         self, _context: object, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        config, failed = self._store.config, False
         try:
-            if (handler := self._handlers.get(call.name)) is None:
-                raise UserError(f"There is no such tool. {suggest(call.name[:60], self._handlers)}")
-            # A client keeps this process for days, in which settings and people change.
-            with suppress(UserError):
-                config.reload()
-            await self._store.context.people.refresh()
-            text = await handler(call.arguments or {})
+            text, failed = await self._run(call.name, call.arguments), False
         except (UserError, WorkError) as error:
             text, failed = str(error), True
-        content = types.TextContent(type="text", text=config.secrets.mask(text))
+        content = types.TextContent(type="text", text=self._config.secrets.mask(text))
         return types.CallToolResult(content=[content], is_error=failed)
 
-    async def _add(self, arguments: Arguments) -> str:
-        spec = JobSpec.parse({key: value for key, value in arguments.items() if value != ""})
-        return await self._receipt(await self._jobs.add(spec, self._actor))
+    async def _run(self, name: str, given: dict[str, Any] | None) -> str:
+        tool = self._tools[find_tool(name, self._tools)]
+        call: Caller = _ClientCall(await self._owner())
+        async with self._db.transaction():
+            result = await tool.run(call, tool.read(given))
+        if tool.chat_only and not await self._db.cluster.has_server():
+            return f"{result}\n{_NOT_RUNNING}"
+        return result
 
-    async def _update(self, arguments: Arguments) -> str:
-        return await self._receipt(await self._jobs.update(*read_update(arguments), self._actor))
-
-    async def _list(self, _: Arguments) -> str:
-        now = self._store.context.clock.now()
-        visible = self._jobs.visible_to(self._actor)
-        lines = [
-            f"{job.name} (id {job.id}): {describe_schedule(job, now)} ({job.zone}); "
-            f"{describe_state(job, now)}"
-            for job in await visible.order_by("-id").limit(JOBS_LISTED)
-        ]
-        if await visible.count() > JOBS_LISTED:
-            lines.append(f"Only the newest {JOBS_LISTED} are listed.")
-        return "\n".join(lines) or "There are no jobs."
-
-    async def _remove(self, arguments: Arguments) -> str:
-        job = await self._jobs.remove(Named.parse(arguments).name, self._actor)
-        return f"Deleted: {job.name}"
-
-    async def _run(self, arguments: Arguments) -> str:
-        job = await self._jobs.find(Named.parse(arguments).name, self._actor)
-        run = await self._scheduler.runs.start(job)
-        return f"Queued as run {run.id}. CronRuns shows its result.{await self._if_stopped()}"
-
-    async def _runs(self, arguments: Arguments) -> str:
-        asked = RunsArguments.parse(arguments)
-        runs = await self._scheduler.runs.history(self._actor, asked.name, limit=asked.limit)
-        views = [
-            view | {"summary": view["summary"] and cut_middle(view["summary"], _SUMMARY_CHARS)}
-            for view in await self._scheduler.view_runs(runs)
-        ]
-        return json.dumps(views, ensure_ascii=False)
-
-    async def _receipt(self, change: Change) -> str:
-        job, spec = change.job, change.job.readable_spec
-        text = self._scheduler.receipts.write(change, self._store.owner).text
-        asks = self._store.config.settings.tools.shell == "ask"
-        if asks and not job.approved and spec and (spec.commands or SHELL in (spec.tools or ())):
-            text += f"\nIts commands need the user's own `wakeful cron approve {job.id}` first."
-        return text + await self._if_stopped()
-
-    async def _if_stopped(self) -> str:
-        running = await self._store.context.db.cluster.has_server()
-        return "" if running else "\nWakeful is not running, so nothing fires until it is started."
+    async def _owner(self) -> Actor:
+        """A client keeps this process for days, in which settings and people change."""
+        with suppress(UserError):
+            self._config.reload()
+        await self._people.refresh()
+        return Actor(self._people.owner, from_chat=True)
 
 
 async def serve_over_stdio(store: Store) -> None:

@@ -158,7 +158,7 @@ def tool_from(
     if not (description := description or inspect.getdoc(function)):
         raise UserError(f"The tool {name} needs a docstring or a description.")
     tool = Tool(name, description, _arguments(function, name), run, reads_outside=not trusted)
-    _ = tool.spec  # A type with no JSON schema fails here, and not in every later turn.
+    _ = tool.schema  # A type with no JSON schema fails here, and not in every later turn.
     return tool
 
 

@@ -45,7 +45,7 @@ async def open_store(home: Home, clock: Clock | None = None) -> AsyncIterator[St
 
     def vet(spec: JobSpec, author: Person) -> None:
         if spec.model or spec.tools or isinstance(spec.deliver, tuple):
-            from wakeful.agent.tools.vetting import vet
+            from wakeful.gateway.vetting import vet
 
             vet(spec, author, home, config.settings)
 

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
 
 from pydantic import Field
 
 from wakeful.agent.agent import Agent
 from wakeful.agent.budget import HEARTBEAT
-from wakeful.agent.tools.tool import Call, Tool
+from wakeful.agent.tools.tool import Call, ToolFamily, tool
 from wakeful.agent.tools.wakeups import continuation
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotAllowedError, UserError, WorkError
@@ -40,7 +39,7 @@ class WakeArguments(StrictModel):
     message: str = Field("", max_length=4000)
 
 
-class Heartbeat:
+class Heartbeat(ToolFamily):
     def __init__(
         self, scheduler: Scheduler, agent: Agent, settings: Callable[[], HeartbeatSettings]
     ) -> None:
@@ -48,11 +47,6 @@ class Heartbeat:
         self._context = scheduler.context
         self._agent = agent
         self._settings = settings
-
-    def tool(self) -> Tool[Any]:
-        return Tool(
-            "HeartbeatWake", "Run the heartbeat now.", WakeArguments, self._wake, atomic=True
-        )
 
     async def sync(self) -> Job:
         """The job follows the file, so approval for commands ends when the checklist changes."""
@@ -156,6 +150,12 @@ class Heartbeat:
         }
         return had_it.issuperset(self._scheduler.destinations(request, self._context.people.owner))
 
+    @tool(
+        "HeartbeatWake",
+        "Run the heartbeat now.",
+        atomic=True,
+        usable=lambda turn: turn.run.job_name != HEARTBEAT,
+    )
     async def _wake(self, call: Call, arguments: WakeArguments) -> str:
         turn = call.turn
         if turn.run.job_name == HEARTBEAT or turn.run.checkpoint.woke_heartbeat:

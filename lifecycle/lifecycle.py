@@ -39,7 +39,7 @@ class Lifecycle:
         self._bootstrap_not_before: datetime | None = None
         self._settings_changed = self._db.signals.listen(Topic.SETTINGS)
         self.heartbeat = Heartbeat(scheduler, agent, settings)
-        agent.toolbox.add([self.heartbeat.tool()])
+        agent.toolbox.add(self.heartbeat.tools())
 
     async def start(self) -> None:
         """Queue what a start calls for. Call it before the engine resumes anything."""

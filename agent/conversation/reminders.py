@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, timedelta
+from typing import Any
 
 from wakeful.core.tables import Marker
 from wakeful.core.text import shorten
@@ -15,9 +16,9 @@ from wakeful.scheduler.schedules.words.reader import (
     MAX_REMINDER_LENGTH,
     Question,
     Reminder,
+    SaidSchedule,
     read_reminder,
 )
-from wakeful.scheduler.tables import Job
 from wakeful.scheduler.views.text import Notice
 
 _NAME_LENGTH = 40
@@ -31,28 +32,40 @@ async def save_reminder(scheduler: Scheduler, text: str, actor: Actor, said_at: 
         if len(text) <= MAX_REMINDER_LENGTH:
             await _keep_open(scheduler, text, actor, said_at)
         return Notice(reminder.text)
-    stem = shorten(reminder.text.replace("_", " "), _NAME_LENGTH) or "reminder"
-    spec = JobSpec.parse(
-        {
-            "name": stem,
-            "schedule": reminder.schedule,
-            "say": reminder.text,
-            "until": reminder.until and reminder.until.isoformat(),
-            "max_runs": reminder.max_runs,
-            "nag": reminder.nag and describe_duration(reminder.nag),
-            "delete_after_run": isinstance(reminder.schedule, OneShotSchedule),
-        }
-    )
-    taken = {
-        job.name: job for job in await Job.filter(author=actor.person.id, name__startswith=stem)
+    fields = timing_of(reminder) | {
+        "say": reminder.text,
+        "delete_after_run": isinstance(reminder.schedule, OneShotSchedule),
     }
-    number = 1
+    spec = await named_after_its_text(scheduler, fields, actor, said_at)
+    return scheduler.receipts.write(await scheduler.jobs.add(spec, actor, said_at), actor)
+
+
+def timing_of(read: Reminder | SaidSchedule) -> dict[str, Any]:
+    """The job's fields that say when it fires."""
+    fields = {
+        "schedule": read.schedule.model_dump(),
+        "until": read.until and read.until.isoformat(),
+        "max_runs": read.max_runs,
+        "nag": isinstance(read, Reminder) and read.nag and describe_duration(read.nag),
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+async def named_after_its_text(
+    scheduler: Scheduler, fields: dict[str, Any], actor: Actor, said_at: datetime
+) -> JobSpec:
+    """The name is numbered if another job has it. The same job again keeps it, and is not added."""
+    spec = JobSpec.parse(fields | {"name": "reminder"})
+    stem = shorten(spec.body.replace("_", " "), _NAME_LENGTH) or spec.name
+    namesakes = await scheduler.jobs.by_author(actor.person.id).starting_with(stem).oldest()
+    taken = {job.name: job for job in namesakes}
+    spec, number = spec.model_copy(update={"name": stem}), 1
     while (twin := taken.get(spec.name)) and not is_same(
         twin, scheduler.editor.new(spec, actor, said_at)
     ):
         number += 1
         spec = spec.model_copy(update={"name": f"{stem} {number}"})
-    return scheduler.receipts.write(await scheduler.jobs.add(spec, actor, said_at), actor)
+    return spec
 
 
 async def finish_reminder(

@@ -1,45 +1,41 @@
-"""The scheduling tools."""
+"""The scheduling tools, for the agent's own turns and for outside MCP clients."""
 
 import json
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from wakeful.agent.tools.schemas import compact_schema
-from wakeful.agent.tools.tool import AnyArguments, Call, NoArguments, Tool
+from wakeful.agent.conversation.reminders import named_after_its_text
+from wakeful.agent.conversation.requested_time import RequestedTime
+from wakeful.agent.tools import cron_arguments
+from wakeful.agent.tools.cron_arguments import Moment, NoTimeError
+from wakeful.agent.tools.tool import AnyArguments, Caller, NoArguments, ToolFamily, tool
 from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.errors import NotAllowedError
 from wakeful.core.permissions import SHELL, ToolSettings
 from wakeful.core.text import cut_middle, shorten
 from wakeful.core.time.zones import find_zone
 from wakeful.core.validation import StrictModel
+from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.service import Change
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Job
+from wakeful.scheduler.views.json import RunView
 from wakeful.scheduler.views.text import Notice, describe_schedule, describe_state
 
 JOBS_A_TURN = 10
 _JOBS_LISTED = 100
 _RUNS_LISTED = 50
-
-ADD = """\
-Schedule a job. schedule: cron `expr` (5 fields, local time), interval `every_ms`, one_shot `at` \
-(local, e.g. "2027-03-14 15:00" or "tomorrow 9:00") or `in` ("30m"), or event. Give one of: `say` \
-(fixed text, for reminders), `prompt` (self-contained task for you), `command` (shell). Leave the \
-rest out unless asked. deliver: none or [origin|all|user id|file:PATH|webhook:URL]. session_mode \
-main sees this chat; persistent remembers its own runs. check: run only if the command exits 0, or \
-the page changed. nag ("10m") repeats until Done. ready_by: result arrives on the dot. To use Bash \
-in a prompt job, list it in `tools`."""
-UPDATE = (
-    'Change a job: its name plus the CronAdd fields to set ("" resets one). enabled=false pauses.'
-)
+_LONGEST_SUMMARY = 2000
+_ALL_SUMMARIES = 10_000
 
 
-class Named(StrictModel, coerce_numbers_to_str=True):
+class Named(StrictModel):
     name: str
 
 
@@ -51,129 +47,165 @@ class ZoneArguments(StrictModel):
     zone: str
 
 
-class CronTools:
+def _may_see_jobs(turn: Turn) -> bool:
+    """Its result goes to its author alone, or to the group whose jobs it would see."""
+    actor = turn.actor()
+    return turn.private or bool(actor.group and set(turn.audience) == {actor.reply_to})
+
+
+class CronTools(ToolFamily):
     def __init__(self, scheduler: Scheduler, settings: Callable[[], ToolSettings]) -> None:
         self._scheduler = scheduler
         self._jobs = scheduler.jobs
+        self._clock = scheduler.context.clock
         self._settings = settings
 
-    def tools(self) -> list[Tool[Any]]:
-        changing: dict[str, Any] = {"atomic": True, "chat_only": True}
-        return [
-            Tool("CronAdd", ADD, AnyArguments, self._add, schema=add_schema, **changing),
-            Tool(
-                "CronUpdate", UPDATE, AnyArguments, self._update, schema=update_schema, **changing
-            ),
-            Tool(
-                "CronList", "List jobs and their next times.", NoArguments, self._list, atomic=True
-            ),
-            Tool("CronRemove", "Delete a job.", Named, self._remove, **changing),
-            Tool("CronRun", "Run a job now.", Named, self._run, **changing),
-            Tool("CronRuns", "A job's recent runs.", RunsArguments, self._runs, atomic=True),
-            Tool("SetTimezone", "Set the user's IANA zone.", ZoneArguments, self._zone, **changing),
-        ]
-
-    async def _add(self, call: Call, arguments: AnyArguments) -> str:
-        made = call.turn.run.checkpoint.jobs_added
+    @tool(
+        "CronAdd",
+        "Schedule a task or a reminder for later, once or repeating. Give only what was asked for.",
+        accepts=cron_arguments.accepted_by_add,
+        offers=cron_arguments.offered_by_add,
+        atomic=True,
+        chat_only=True,
+        essential=True,
+    )
+    async def add(self, call: Caller, arguments: AnyArguments) -> str:
+        made = call.turn.run.checkpoint.jobs_added if call.turn else 0
         if made >= JOBS_A_TURN:
             raise NotAllowedError(f"Refused: at most {JOBS_A_TURN} new jobs in one turn.")
-        spec = JobSpec.parse({key: value for key, value in arguments if value not in ("", {})})
-        change = await self._jobs.add(spec, call.turn.actor())
+        moment, requested = self._moment(call.actor), RequestedTime.of(call.turn)
+        given = arguments.model_dump()
+        try:
+            fields = cron_arguments.read_new_job(given, moment)
+        except NoTimeError:
+            if made or not (requested and requested.concerns(cron_arguments.text_of(given))):
+                raise
+            fields = cron_arguments.read_new_job(given, moment, timing=requested.fields)
+        if "name" in fields:
+            spec = JobSpec.parse(fields)
+        else:
+            spec = await named_after_its_text(self._scheduler, fields, call.actor, moment.now)
+        change = await self._jobs.add(spec, call.actor)
+        if requested:
+            requested.require_kept(change.job, moment.now)  # A refusal rolls the call back.
         call.progress |= Checkpoint(jobs_added=made + (change.kind == "created"))
         return await self._conclude(call, change, executes_anew=change.kind == "created")
 
-    async def _update(self, call: Call, arguments: AnyArguments) -> str:
-        name, changes = read_update(arguments.model_dump())
-        actor = call.turn.actor()
-        before = (await self._jobs.find(name, actor)).readable_spec
-        change = await self._jobs.update(name, changes, actor)
+    @tool(
+        "CronUpdate",
+        "Change a job's fields, as in CronAdd. The rest stay. enabled=false pauses.",
+        accepts=cron_arguments.accepted_by_update,
+        offers=cron_arguments.offered_by_update,
+        atomic=True,
+        chat_only=True,
+        essential=True,
+    )
+    async def update(self, call: Caller, arguments: AnyArguments) -> str:
+        given, actor = arguments.model_dump(), call.actor
+        name = Named.parse({"name": given.pop("name")} if "name" in given else {}).name
+        job = await self._jobs.find(name, actor)
+        before = job.readable_spec
+        changes = cron_arguments.read_changes(given, before, self._moment(actor, job))
+        change = await self._jobs.update(job.id, changes, actor)
         after = change.job.readable_spec
         anew = bool(after and not (before and before.executes == after.executes))
         return await self._conclude(call, change, executes_anew=anew)
 
-    async def _conclude(self, call: Call, change: Change, *, executes_anew: bool) -> str:
-        """The change is made, and stands only if the person allows what needs their leave."""
-        job, actor = change.job, call.turn.actor()
-        receipt = self._scheduler.receipts.write(change, actor)
-        if executes_anew and self._settings().shell == "ask" and _needs_shell(job.spec):
-            call.confirm(f"Allow this job to run commands while you are away?\n{_in_full(job)}")
-            await self._jobs.approve(job.id, job.revision, actor)
-        elif change.kind != "unchanged":
-            call.confirm_if_untrusted(f"Save this job?\n{_in_full(job)}")
-        call.notices.append(receipt)
-        call.progress |= Checkpoint(jobs_saved=True)
-        return f"The user has been shown this receipt:\n{receipt.text}"
-
-    async def _list(self, call: Call, _: NoArguments) -> str:
-        _require_discretion(call.turn)
-        now = self._scheduler.context.clock.now()
-        jobs = (
-            await self._jobs.visible_to(call.turn.actor()).order_by("-id").limit(_JOBS_LISTED + 1)
-        )
-        lines = [_listed(job, call.turn, now) for job in jobs[:_JOBS_LISTED]]
+    @tool(
+        "CronList",
+        "List jobs and their next times.",
+        atomic=True,
+        essential=True,
+        usable=_may_see_jobs,
+    )
+    async def list_jobs(self, call: Caller, _: NoArguments) -> str:
+        _require_discretion(call)
+        now = self._clock.now()
+        jobs = await self._jobs.listing(call.actor).newest(_JOBS_LISTED + 1)
+        lines = [_listed(job, call.actor, now) for job in jobs[:_JOBS_LISTED]]
         more = [f"Only the newest {_JOBS_LISTED} are listed."] if len(jobs) > _JOBS_LISTED else []
         return "\n".join(lines + more) or "There are no jobs."
 
-    async def _remove(self, call: Call, arguments: Named) -> str:
-        job = await self._jobs.remove(arguments.name, call.turn.actor())
+    @tool("CronRemove", "Delete a job.", atomic=True, chat_only=True, essential=True)
+    async def remove(self, call: Caller, arguments: Named) -> str:
+        job = await self._jobs.remove(arguments.name, call.actor)
         call.confirm_if_untrusted(f"Delete the job “{job.name}”?")
-        call.notices.append(Notice(f"Deleted: {job.name}"))
-        return f"Deleted {job.name}. The user has been told."
+        return call.show(Notice(f"Deleted: {job.name}"))
 
-    async def _run(self, call: Call, arguments: Named) -> str:
-        job = await self._jobs.find(arguments.name, call.turn.actor())
+    @tool("CronRun", "Run a job now.", atomic=True, chat_only=True)
+    async def run(self, call: Caller, arguments: Named) -> str:
+        job = await self._jobs.find(arguments.name, call.actor)
         call.confirm_if_untrusted(f"Run the job “{job.name}” now?")
         run = await self._scheduler.runs.start(job)
-        return f"Started as run {run.id}. Its result will arrive by itself."
+        return f"Queued as run {run.id}. Its result is sent by itself, and CronRuns shows it."
 
-    async def _runs(self, call: Call, arguments: RunsArguments) -> str:
-        _require_discretion(call.turn)
-        actor, limit = call.turn.actor(), min(arguments.limit, _RUNS_LISTED)
-        runs = await self._scheduler.runs.history(actor, arguments.name, limit=limit)
-        lines = []
-        for run, view in zip(runs, await self._scheduler.view_runs(runs), strict=True):
-            facts = {key: view[key] for key in ("id", "status", "scheduled_for", "attempts")}
-            lines.append(json.dumps(facts | {"delivery": view["delivery"]}, ensure_ascii=False))
-            said = cut_middle("\n".join(filter(None, [run.reason, run.summary])), 700)
-            if said and call.turn.private:
-                is_outside = is_untrusted(run) or run.author != actor.person.id
-                lines.append(call.quote_outside(said) if is_outside else said)
-        return "\n".join(lines) or "It has not run yet."
+    @tool("CronRuns", "A job's recent runs.", atomic=True, usable=_may_see_jobs)
+    async def list_runs(self, call: Caller, arguments: RunsArguments) -> str:
+        _require_discretion(call)
+        person, limit = call.actor.person, min(arguments.limit, _RUNS_LISTED)
+        runs = await self._scheduler.runs.history(call.actor, arguments.name, limit=limit)
+        is_private = call.turn is None or call.turn.private
+        room = min(_ALL_SUMMARIES // max(len(runs), 1), _LONGEST_SUMMARY) if is_private else 0
+        views = [
+            _for_a_model(view, person.zone, room) for view in await self._scheduler.view_runs(runs)
+        ]
+        text = json.dumps(views, ensure_ascii=False)
+        quotes_outside = is_private and any(
+            (run.reason or run.summary) and (is_untrusted(run) or run.author != person.id)
+            for run in runs
+        )
+        return call.quote_outside(text) if quotes_outside else text
 
-    async def _zone(self, call: Call, arguments: ZoneArguments) -> str:
+    @tool("SetTimezone", "Set the user's IANA zone.", atomic=True, chat_only=True, essential=True)
+    async def set_zone(self, call: Caller, arguments: ZoneArguments) -> str:
         zone = find_zone(arguments.zone)
         call.confirm_if_untrusted(f"Set your time zone to {zone.key}?")
-        moved = await self._scheduler.authors.set_zone(call.turn.person, zone)
-        call.notices.append(self._scheduler.receipts.for_zone(zone, moved))
-        return call.notices[0].text
+        moved = await self._scheduler.authors.set_zone(call.actor.person, zone)
+        return call.show(self._scheduler.receipts.for_zone(zone, moved))
+
+    def _moment(self, actor: Actor, job: Job | None = None) -> Moment:
+        """A job's times are read in its author's zone, whoever changes it."""
+        author = (job and self._scheduler.context.people.find(job.author)) or actor.person
+        return Moment(self._clock.now(), author.zone, author.zone_is_known)
+
+    async def _conclude(self, call: Caller, change: Change, *, executes_anew: bool) -> str:
+        """The change is made, and stands only if the person allows what needs their leave."""
+        job, spec = change.job, change.job.readable_spec
+        needs_approval = self._settings().shell == "ask" and spec and _needs_shell(spec)
+        if executes_anew and needs_approval:
+            question = f"Allow this job to run commands while you are away?\n{_in_full(job)}"
+            if call.approves(question):
+                job = await self._jobs.approve(job.id, job.revision, call.actor)
+        elif change.kind != "unchanged":
+            call.confirm_if_untrusted(f"Save this job?\n{_in_full(job)}")
+        call.progress |= Checkpoint(jobs_saved=True)
+        # Outside a chat, the receipt must not point to chat commands.
+        reader = call.actor if call.turn else Actor(call.actor.person)
+        result = call.show(self._scheduler.receipts.write(change, reader))
+        if needs_approval and not job.approved:
+            result += f"\nIts commands need the user's own `wakeful cron approve {job.id}` first."
+        return result
 
 
-def add_schema() -> dict[str, Any]:
-    return compact_schema(JobSpec)
-
-
-def update_schema() -> dict[str, Any]:
-    fields = add_schema()["properties"] | {"new_name": {"type": "string"}}
-    return {"type": "object", "properties": fields, "required": ["name"]}
-
-
-def read_update(arguments: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """Which job CronUpdate names, and the changes for `Jobs.update`."""
-    name = Named.parse({"name": arguments.get("name")}).name
-    changes = {key: None if value == "" else value for key, value in arguments.items()}
-    changes.pop("name")
-    if new_name := changes.pop("new_name", None):
-        changes["name"] = new_name
-    return name, changes
-
-
-def _listed(job: Job, turn: Turn, now: datetime) -> str:
-    """Without another person's text, which could steer this turn."""
+def _listed(job: Job, actor: Actor, now: datetime) -> str:
+    """Without another person's text, which could steer the caller."""
     spec = job.readable_spec
-    is_own = job.author == turn.person.id
+    is_own = job.author == actor.person.id
     what = shorten(spec.body, 120) if spec and is_own else f"by user {job.author}"
     when = f"{describe_schedule(job, now)} ({job.zone})"
     return f"{job.name} (id {job.id}): {when}; {describe_state(job, now)}; {what}"
+
+
+def _for_a_model(view: RunView, zone: ZoneInfo, room: int) -> dict[str, Any]:
+    """With local times, and at most `room` characters of what the run said."""
+    shown: dict[str, Any] = dict(view)
+    for key, value in shown.items():
+        if value and (key.endswith("_at") or key == "scheduled_for"):
+            local = datetime.fromisoformat(value).astimezone(zone)
+            shown[key] = local.isoformat(timespec="seconds")
+        elif value and key in ("reason", "summary"):
+            shown[key] = cut_middle(value, room) if room else None
+    return shown
 
 
 def _needs_shell(spec: JobSpec) -> bool:
@@ -189,6 +221,6 @@ def _in_full(job: Job) -> str:
     )
 
 
-def _require_discretion(turn: Turn) -> None:
-    if not (turn.private or (turn.actor().group and set(turn.audience) == {turn.actor().reply_to})):
+def _require_discretion(call: Caller) -> None:
+    if call.turn and not _may_see_jobs(call.turn):
         raise NotAllowedError("Refused: jobs are private, and this run's result goes to others.")

@@ -4,13 +4,12 @@ import asyncio
 import re
 from itertools import islice
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 from pydantic import Field
 
 from wakeful.agent.file_rights import FileRights, Kind
-from wakeful.agent.tools.tool import LONGEST_RESULT, Call, Tool
+from wakeful.agent.tools.tool import LONGEST_RESULT, Call, ToolFamily, tool
 from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.files import read_text, write_text
@@ -45,22 +44,18 @@ class SendArguments(StrictModel):
     caption: str = Field("", max_length=500)
 
 
-class FileTools:
+class FileTools(ToolFamily):
     def __init__(self, context: Context, rights: FileRights, outbox: Outbox) -> None:
         self._home = context.home
         self._mask = context.secrets.mask
         self._rights = rights
         self._outbox = outbox
 
-    def tools(self) -> list[Tool[Any]]:
-        read = "Read a text file in the workspace, or USER.md, SOUL.md, BOOT.md, HEARTBEAT.md."
-        return [
-            Tool("Read", read, ReadArguments, self._read),
-            Tool("Write", "Create or replace a file.", WriteArguments, self._write),
-            Tool("Edit", "Replace one exact, unique text in a file.", EditArguments, self._edit),
-            Tool("SendFile", "Send a file to the chat.", SendArguments, self._send),
-        ]
-
+    @tool(
+        "Read",
+        "Read a text file in the workspace, or USER.md, SOUL.md, BOOT.md, HEARTBEAT.md.",
+        essential=True,
+    )
     async def _read(self, call: Call, arguments: ReadArguments) -> str:
         text = await asyncio.to_thread(
             read_text, self._readable(call, arguments.path), LARGEST_READ_BYTES
@@ -70,11 +65,13 @@ class FileTools:
         text = self._mask(text)  # Before paging, which could cut a secret in two.
         return await asyncio.to_thread(_page, text, max(arguments.offset, 1))
 
+    @tool("Write", "Create or replace a file.", essential=True)
     async def _write(self, call: Call, arguments: WriteArguments) -> str:
         path = self._writable(call, arguments.path, arguments.content)
         await asyncio.to_thread(write_text, path, arguments.content)
         return f"Wrote {arguments.path}."
 
+    @tool("Edit", "Replace one exact, unique text in a file.")
     async def _edit(self, call: Call, arguments: EditArguments) -> str:
         path = self._readable(call, arguments.path)
         text = await asyncio.to_thread(read_text, path, LARGEST_READ_BYTES)
@@ -87,6 +84,7 @@ class FileTools:
         await asyncio.to_thread(write_text, path, text)
         return f"Edited {arguments.path}."
 
+    @tool("SendFile", "Send a file to the chat.")
     async def _send(self, call: Call, arguments: SendArguments) -> str:
         path = self._readable(call, arguments.path)
         chats = [place for place in call.turn.destinations if place.chat]

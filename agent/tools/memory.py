@@ -3,14 +3,13 @@
 import re
 from functools import reduce
 from operator import or_
-from typing import Any
 
 from pydantic import Field
 from tortoise.expressions import Q
 
 from wakeful.agent.memory import Memory, read_or_explain
 from wakeful.agent.tables import Entry, Role, Session
-from wakeful.agent.tools.tool import Call, Tool
+from wakeful.agent.tools.tool import Call, ToolFamily, tool
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError
 from wakeful.core.home import Home
@@ -33,18 +32,12 @@ class RecallArguments(StrictModel):
     query: str = Field("", max_length=500)
 
 
-class MemoryTools:
+class MemoryTools(ToolFamily):
     def __init__(self, home: Home, memory: Memory) -> None:
         self._home = home
         self._memory = memory
 
-    def tools(self) -> list[Tool[Any]]:
-        recall = "Search memory and earlier conversations by keywords; none gives the latest."
-        return [
-            Tool("Remember", "Save a lasting fact to memory.", RememberArguments, self._remember),
-            Tool("Recall", recall, RecallArguments, self._recall),
-        ]
-
+    @tool("Remember", "Save a lasting fact to memory.", essential=True)
     async def _remember(self, call: Call, arguments: RememberArguments) -> str:
         person = call.turn.person
         if arguments.shared and not person.is_owner:
@@ -54,6 +47,7 @@ class MemoryTools:
         self._memory.remember(path, arguments.text)
         return "Remembered."
 
+    @tool("Recall", "Search memory and earlier conversations by keywords; none gives the latest.")
     async def _recall(self, call: Call, arguments: RecallArguments) -> str:
         turn = call.turn
         words = sorted(set(re.findall(r"\w\w+", arguments.query)), key=len)[-_MOST_WORDS:]

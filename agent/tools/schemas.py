@@ -1,42 +1,49 @@
-"""Tool schemas with nothing to spare, since every request carries them all."""
+"""The JSON Schemas of our own tools: whole to read a call, and compact to offer."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel
 
-Schema = dict[str, Any]
+from wakeful.agent.mcp.schemas import Schema, flat_schema
+
 _KEPT = ("type", "enum", "description", "required")
 
 
-def compact_schema(shape: type[BaseModel]) -> Schema:
-    """Without references, titles or limits. A call is validated against the shape itself."""
-    schema = shape.model_json_schema()
-    return _compact(schema, schema.get("$defs", {}))
+def schema_of(model: type[BaseModel]) -> Schema:
+    return flat_schema(model.model_json_schema())
 
 
-def _compact(schema: Schema, definitions: dict[str, Schema]) -> Schema:
-    if "$ref" in schema:
-        return _compact(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+def alternatives(schema: Any) -> Iterator[Schema]:
+    """Each simple schema that a value may match."""
+    if not isinstance(schema, dict):
+        return
+    branches = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")
+    if isinstance(branches, list):
+        for branch in branches:
+            yield from alternatives(branch)
+    elif isinstance(schema.get("type"), list):
+        yield from (schema | {"type": kind} for kind in schema["type"])
+    else:
+        yield schema
+
+
+def compact(schema: Schema) -> Schema:
+    """Without titles, defaults, limits and nulls, since every request carries every schema."""
+    choices = [_compact(one) for one in alternatives(schema) if one.get("type") != "null"]
+    kept = choices[0] if len(choices) == 1 else {"anyOf": choices}
+    if "description" in schema and "properties" not in schema:
+        kept["description"] = schema["description"]
+    return kept
+
+
+def _compact(schema: Schema) -> Schema:
     kept = {key: schema[key] for key in _KEPT if key in schema}
     if "const" in schema:
         kept["enum"] = [schema["const"]]
     if "items" in schema:
-        kept["items"] = _compact(schema["items"], definitions)
+        kept["items"] = compact(schema["items"])
     if "properties" in schema:
         kept.pop("description", None)  # A docstring, written for programmers.
-        fields = schema["properties"].items()
-        kept["properties"] = {name: _compact(field, definitions) for name, field in fields}
-    if choices := schema.get("anyOf") or schema.get("oneOf"):
-        real = [_compact(one, definitions) for one in choices if one.get("type") != "null"]
-        kept |= real[0] if len(real) == 1 else _merge(real)
+        kept["properties"] = {name: compact(one) for name, one in schema["properties"].items()}
     return kept
-
-
-def _merge(choices: list[Schema]) -> Schema:
-    """Objects told apart by `kind` become one object, which every provider accepts."""
-    if not all("kind" in choice.get("properties", ()) for choice in choices):
-        return {"anyOf": choices}
-    fields = {name: field for choice in choices for name, field in choice["properties"].items()}
-    kinds = [kind for choice in choices for kind in choice["properties"]["kind"]["enum"]]
-    fields["kind"] = {"type": "string", "enum": kinds}
-    return {"type": "object", "properties": fields, "required": ["kind"]}

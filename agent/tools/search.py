@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from wakeful.agent.file_rights import FileRights, Kind, real
 from wakeful.agent.tools.patterns import glob_matcher, line_matcher
-from wakeful.agent.tools.tool import Call, Tool
+from wakeful.agent.tools.tool import Call, ToolFamily, tool
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.files import MAX_TEXT_BYTES
@@ -28,16 +27,11 @@ class SearchArguments(StrictModel):
     path: str = "."
 
 
-class SearchTools:
+class SearchTools(ToolFamily):
     def __init__(self, rights: FileRights) -> None:
         self._rights = rights
 
-    def tools(self) -> list[Tool[Any]]:
-        return [
-            Tool("Glob", "List workspace files, e.g. **/*.md.", SearchArguments, self._glob),
-            Tool("Grep", "Search workspace files by regex.", SearchArguments, self._grep),
-        ]
-
+    @tool("Glob", "List workspace files, e.g. **/*.md.")
     async def _glob(self, call: Call, arguments: SearchArguments) -> str:
         matches = _in_time(glob_matcher(arguments.pattern))
         start = self._start(call.turn, arguments.path)
@@ -49,6 +43,7 @@ class SearchTools:
         )
         return await asyncio.to_thread(_listing, names)
 
+    @tool("Grep", "Search workspace files by regex.")
     async def _grep(self, call: Call, arguments: SearchArguments) -> str:
         matches = _in_time(line_matcher(arguments.pattern))
         start = self._start(call.turn, arguments.path)

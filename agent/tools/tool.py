@@ -1,17 +1,32 @@
 """What a tool is, and what one call of it may ask of the person."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import (
+    Any,
+    Generic,
+    NamedTuple,
+    Protocol,
+    Self,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    get_type_hints,
+)
 
 from wakeful.agent.conversation.prompts import untrusted
 from wakeful.agent.details import ShownFile
 from wakeful.agent.llm.messages import ToolSpec
-from wakeful.agent.tools.schemas import compact_schema
+from wakeful.agent.mcp.schemas import Schema
+from wakeful.agent.tools.arguments import read_arguments
+from wakeful.agent.tools.schemas import compact, schema_of
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError
+from wakeful.core.permissions import SHELL, permits
+from wakeful.core.users import Person
 from wakeful.core.validation import StrictModel
+from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.views.text import Notice
 
@@ -28,6 +43,28 @@ class ApprovalNeededError(Exception):
     """The call is rolled back, the person is asked this, and on a yes it is made again."""
 
 
+class Caller(Protocol):
+    """What a scheduling tool needs of whoever calls it: a turn, or an outside MCP client."""
+
+    progress: Checkpoint
+
+    @property
+    def turn(self) -> Turn | None: ...
+
+    @property
+    def actor(self) -> Actor: ...
+
+    def approves(self, question: str) -> bool:
+        """Whether the person allows this. False if they cannot be asked from here."""
+
+    def confirm_if_untrusted(self, what: str) -> None: ...
+
+    def quote_outside(self, text: str) -> str: ...
+
+    def show(self, notice: Notice) -> str:
+        """Put a receipt before the person, and give the tool's result."""
+
+
 @dataclass
 class Call:
     turn: Turn
@@ -40,6 +77,18 @@ class Call:
     progress: Checkpoint = field(default_factory=Checkpoint)
     shown: ShownFile | None = None
     """All three are saved with the call's result, if it succeeds."""
+
+    @property
+    def actor(self) -> Actor:
+        return self.turn.actor()
+
+    def show(self, notice: Notice) -> str:
+        self.notices.append(notice)
+        return f"Done. The user has been shown this receipt:\n{notice.text}"
+
+    def approves(self, question: str) -> bool:
+        self.confirm(question)
+        return True
 
     def confirm(self, question: str) -> None:
         """Go on only with the person's leave. Call it before anything that cannot be undone."""
@@ -62,12 +111,25 @@ class Call:
             raise NotAllowedError(f"Refused: an unattended run cannot {what}. Just do its task.")
 
 
+class Audience(NamedTuple):
+    """What decides which of a tool's arguments are offered."""
+
+    is_owner: bool
+    may_run_commands: bool
+    has_small_context: bool = False
+
+    @classmethod
+    def of(cls, person: Person, *, has_small_context: bool = False) -> Self:
+        return cls(person.is_owner, permits(person.tools, SHELL), has_small_context)
+
+
 @dataclass(frozen=True)
 class Tool(Generic[_Arguments]):
     name: str
     description: str
     arguments: type[_Arguments]
-    run: Callable[[Call, _Arguments], Awaitable[str]]
+    run: Callable[..., Awaitable[str]]
+    """It takes the call and the arguments."""
     atomic: bool = False
     """It touches only our database, so it commits with its result and happens exactly once."""
     resumes: bool = False
@@ -76,13 +138,65 @@ class Tool(Generic[_Arguments]):
     """It makes lasting changes, so an unattended run is neither offered nor allowed it."""
     reads_outside: bool = False
     """Its result is untrusted text."""
-    schema: Callable[[], dict[str, Any]] | None = None
-    """Makes a JSON schema to show in place of that of `arguments`."""
+    essential: bool = False
+    """It is on the short list, which a model with a small context gets."""
+    usable: Callable[[Turn], bool] | None = None
+    """False for a turn in which every call would be refused, so that it is not offered."""
+    accepts: Callable[[], Schema] | None = None
+    """Makes the schema by which a call is read, in place of that of `arguments`."""
+    offers: Callable[[Audience], Schema] | None = None
+    """Makes the schema that a model sees, in place of the compact form of the one above."""
 
     @cached_property
-    def spec(self) -> ToolSpec:
-        parameters = self.schema() if self.schema else compact_schema(self.arguments)
-        return ToolSpec(self.name, self.description, parameters)
+    def schema(self) -> Schema:
+        return self.accepts() if self.accepts else schema_of(self.arguments)
+
+    def spec(self, audience: Audience) -> ToolSpec:
+        if audience not in self._specs:
+            parameters = self.offers(audience) if self.offers else compact(self.schema)
+            self._specs[audience] = ToolSpec(self.name, self.description, parameters)
+        return self._specs[audience]
+
+    def read(self, given: str | dict[str, Any] | None) -> _Arguments:
+        return self.arguments.parse(read_arguments(given, self.schema))
+
+    @cached_property
+    def _specs(self) -> dict[Audience, ToolSpec]:
+        return {}
+
+
+class _Options(TypedDict, total=False):
+    atomic: bool
+    resumes: bool
+    chat_only: bool
+    reads_outside: bool
+    essential: bool
+    usable: Callable[[Turn], bool]
+    accepts: Callable[[], Schema]
+    offers: Callable[[Audience], Schema]
+
+
+def tool(
+    name: str, description: str, **options: Unpack[_Options]
+) -> Callable[[Callable[[Any, Call, _Arguments], Awaitable[str]]], Tool[_Arguments]]:
+    """Declare a method as a tool. The type of its last parameter gives the arguments."""
+
+    def declare(method: Callable[[Any, Call, _Arguments], Awaitable[str]]) -> Tool[_Arguments]:
+        *_, arguments, _result = get_type_hints(method).values()
+        return Tool(name, description, arguments, method, **options)
+
+    return declare
+
+
+class ToolFamily:
+    """A class whose methods are declared with `@tool`."""
+
+    @classmethod
+    def declared(cls) -> list[Tool[Any]]:
+        return [member for member in vars(cls).values() if isinstance(member, Tool)]
+
+    def tools(self) -> list[Tool[Any]]:
+        return [replace(one, run=partial(one.run, self)) for one in self.declared()]
 
 
 class NoArguments(StrictModel):

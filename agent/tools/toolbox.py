@@ -1,6 +1,5 @@
 """Carries out the model's tool calls. Whatever goes wrong becomes a result that it can act on."""
 
-import json
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
@@ -13,18 +12,20 @@ from wakeful.agent.approvals import Approvals
 from wakeful.agent.conversation.prompts import untrusted
 from wakeful.agent.details import Details
 from wakeful.agent.llm.messages import ToolCall, ToolSpec
+from wakeful.agent.mcp.schemas import Schema
 from wakeful.agent.mcp.servers import McpServers
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.tables import Entry, Role
+from wakeful.agent.tools.arguments import find_tool
 from wakeful.agent.tools.tool import (
     LONGEST_RESULT,
     OUTCOME_UNKNOWN,
     AnyArguments,
     ApprovalNeededError,
+    Audience,
     Call,
     Tool,
 )
-from wakeful.agent.tools.vetting import suggest_tool
 from wakeful.agent.turn import Turn
 from wakeful.core.context import Context
 from wakeful.core.db.backend import StorageError
@@ -56,11 +57,9 @@ class Toolbox:
                 raise UserError(f"There is a tool named {tool.name} already.")
 
     async def offered(self, turn: Turn) -> list[ToolSpec]:
-        return [
-            tool.spec
-            for tool in (await self._all()).values()
-            if turn.may_use(tool.name) and (turn.attended or not tool.chat_only)
-        ]
+        audience = Audience.of(turn.person, has_small_context=turn.has_small_context)
+        tools = (await self._all()).values()
+        return [tool.spec(audience) for tool in tools if _is_offered(tool, turn)]
 
     async def call(self, turn: Turn, asked: ToolCall, step: str, *, resumed: bool) -> Entry:
         """`resumed`: an earlier attempt got as far as this call, and may have begun it."""
@@ -74,7 +73,7 @@ class Toolbox:
             problem = self._bound(_explain(error, asked))
             call = Call(turn, step)
             if isinstance(error, NotAllowedError):
-                refused = {*turn.run.checkpoint.refused, asked.name}
+                refused = {*turn.run.checkpoint.refused, tool.name if tool else asked.name}
                 call.progress |= Checkpoint(refused=tuple(sorted(refused)))
             elif tool and tool.reads_outside:
                 problem = untrusted(problem)
@@ -89,7 +88,7 @@ class Toolbox:
         turn, step = call.turn, call.step
         if tool.chat_only:
             call.require_attended(f"use {tool.name}")
-        arguments = tool.arguments.parse(_read_arguments(asked.arguments))
+        arguments = tool.read(asked.arguments)
         if call.resumed and await self._approvals.was_asked(turn, step):
             call.resumed = turn.run.checkpoint.began == step
         else:
@@ -135,8 +134,7 @@ class Toolbox:
     async def _find(self, turn: Turn, name: str) -> Tool[Any]:
         tools = await self._all()
         if name not in tools:
-            offered = [spec.name for spec in await self.offered(turn)]
-            raise UserError(f"There is no tool {name!r}. {suggest_tool(name, offered)}")
+            name = find_tool(name, [spec.name for spec in await self.offered(turn)])
         if not turn.may_use(name):
             raise NotAllowedError(f"Refused: this run may not use {name}.")
         return tools[name]
@@ -149,7 +147,8 @@ class Toolbox:
                 AnyArguments,
                 partial(self._call_mcp, spec.name),
                 reads_outside=True,
-                schema=spec.parameters.copy,
+                accepts=spec.parameters.copy,
+                offers=partial(_as_it_is, spec.parameters),
             )
             for spec in await self._mcp.tools()
         }
@@ -159,15 +158,18 @@ class Toolbox:
         return await self._mcp.call(name, arguments.model_dump())
 
 
-def _read_arguments(text: str) -> object:
-    try:
-        arguments = json.loads(text.strip() or "{}")
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"The arguments are not valid JSON ({error}). Send them again.") from None
-    if not isinstance(arguments, dict):
-        raise UserError("The arguments must be a JSON object.")
-    # Some models fill in every argument that they do not mean to give.
-    return {name: value for name, value in arguments.items() if value is not None}
+def _is_offered(tool: Tool[Any], turn: Turn) -> bool:
+    """A small context gets the essential tools, or else those that its job lists."""
+    if not turn.may_use(tool.name) or (tool.chat_only and not turn.attended):
+        return False
+    if tool.usable and not tool.usable(turn):
+        return False
+    is_chosen = turn.confined or turn.request.action.tools is not None
+    return tool.essential or is_chosen or not turn.has_small_context
+
+
+def _as_it_is(schema: Schema, _audience: Audience) -> Schema:
+    return schema
 
 
 def _explain(error: Exception, asked: ToolCall) -> str:

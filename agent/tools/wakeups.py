@@ -1,10 +1,8 @@
 """ScheduleWakeup: a one-shot that continues the same session, with the same rights."""
 
-from typing import Any
-
 from pydantic import Field
 
-from wakeful.agent.tools.tool import Call, Tool
+from wakeful.agent.tools.tool import Call, ToolFamily, tool
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.text import count, shorten
@@ -47,14 +45,11 @@ def continuation(turn: Turn, prompt: str) -> RunRequest:
     )
 
 
-class WakeupTools:
+class WakeupTools(ToolFamily):
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
 
-    def tools(self) -> list[Tool[Any]]:
-        about = "Wake yourself once, later, in this same conversation."
-        return [Tool("ScheduleWakeup", about, WakeupArguments, self._schedule, atomic=True)]
-
+    @tool("ScheduleWakeup", "Wake yourself once, later, in this same conversation.", atomic=True)
     async def _schedule(self, call: Call, arguments: WakeupArguments) -> str:
         turn, scheduler = call.turn, self._scheduler
         made = turn.run.checkpoint.wakeups

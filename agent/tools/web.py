@@ -1,9 +1,7 @@
 """WebFetch."""
 
-from typing import Any
-
 from wakeful.agent.sources.pages import read_page
-from wakeful.agent.tools.tool import Call, Tool
+from wakeful.agent.tools.tool import Call, ToolFamily, tool
 from wakeful.core.http.client import Network
 from wakeful.core.validation import StrictModel
 
@@ -12,14 +10,11 @@ class FetchArguments(StrictModel):
     url: str
 
 
-class WebTools:
+class WebTools(ToolFamily):
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def tools(self) -> list[Tool[Any]]:
-        about = "Fetch a web page, feed or JSON as text."
-        return [Tool("WebFetch", about, FetchArguments, self._fetch, reads_outside=True)]
-
+    @tool("WebFetch", "Fetch a web page, feed or JSON as text.", reads_outside=True, essential=True)
     async def _fetch(self, _call: Call, arguments: FetchArguments) -> str:
         fetched = await self._network.get(arguments.url)
         text = await read_page(fetched)

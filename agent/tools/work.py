@@ -2,11 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import Any
 
 from wakeful.agent.background import Tasks
 from wakeful.agent.shell.commands import ShellCommands
-from wakeful.agent.tools.tool import OUTCOME_UNKNOWN, Call, Tool
+from wakeful.agent.tools.tool import OUTCOME_UNKNOWN, Call, ToolFamily, tool
 from wakeful.agent.turn import Turn
 from wakeful.core.clock import Clock
 from wakeful.core.errors import NotAllowedError, UserError
@@ -38,7 +37,7 @@ class MonitorArguments(TaskArguments):
     pattern: str = ""
 
 
-class WorkTools:
+class WorkTools(ToolFamily):
     def __init__(
         self,
         clock: Clock,
@@ -51,24 +50,10 @@ class WorkTools:
         self._tasks = tasks
         self._answer = answer
 
-    def tools(self) -> list[Tool[Any]]:
-        bash = (
-            "Run a shell command in the workspace. In the background, you are woken when it ends."
-        )
-        monitor = "Be woken by a background command's new lines that match a regex."
-        return [
-            Tool(SHELL, bash, BashArguments, self._bash),
-            Tool(
-                "Agent",
-                "Give a subagent a self-contained task.",
-                AgentArguments,
-                self._agent,
-                resumes=True,
-            ),
-            Tool("Monitor", monitor, MonitorArguments, self._monitor, atomic=True),
-            Tool("TaskStop", "Stop a background task.", TaskArguments, self._stop, atomic=True),
-        ]
-
+    @tool(
+        SHELL,
+        "Run a shell command in the workspace. In the background, you are woken when it ends.",
+    )
     async def _bash(self, call: Call, arguments: BashArguments) -> str:
         turn, command = call.turn, arguments.command
         if not turn.attended:
@@ -88,6 +73,12 @@ class WorkTools:
             else result.output
         )
 
+    @tool(
+        "Agent",
+        "Give a subagent a self-contained task.",
+        resumes=True,
+        usable=lambda turn: not turn.works_for_another,
+    )
     async def _agent(self, call: Call, arguments: AgentArguments) -> str:
         turn = call.turn
         if turn.works_for_another:
@@ -101,10 +92,14 @@ class WorkTools:
             replace(turn, session=session, is_subagent=True), arguments.prompt
         )
 
+    @tool(
+        "Monitor", "Be woken by a background command's new lines that match a regex.", atomic=True
+    )
     async def _monitor(self, call: Call, arguments: MonitorArguments) -> str:
         await self._tasks.monitor(call.turn, arguments.task_id, arguments.pattern)
         return "You will be woken with matching lines."
 
+    @tool("TaskStop", "Stop a background task.", atomic=True)
     async def _stop(self, call: Call, arguments: TaskArguments) -> str:
         await self._tasks.stop(call.turn, arguments.task_id)
         return "Stopped."

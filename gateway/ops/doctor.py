@@ -13,7 +13,6 @@ from pathlib import Path
 from wakeful.agent.llm.models import Models
 from wakeful.agent.mcp.servers import FIRST_WAIT_SECS, McpServers
 from wakeful.agent.shell.sandbox import Sandbox
-from wakeful.agent.tools.vetting import vet_names
 from wakeful.bot.settings import TOKEN_VARIABLE
 from wakeful.core.clock import Clock
 from wakeful.core.db.backend import StorageError
@@ -27,6 +26,7 @@ from wakeful.core.text import count
 from wakeful.core.users import UNPAIRED_OWNER
 from wakeful.gateway.config.config import Config
 from wakeful.gateway.store import SCHEMA
+from wakeful.gateway.vetting import vet_names
 from wakeful.lifecycle.job_files.definition import read_definition
 from wakeful.lifecycle.job_files.folders import Folder, Survey, survey, without_repeats
 

@@ -92,9 +92,9 @@ def _download(name):
         return
     print(f"Downloading {name}", flush=True)
     url, partial = f"https://huggingface.co/{REPOSITORY}/resolve/main/{name}", CACHE / "partial"
-    with httpx.stream("GET", url, follow_redirects=True, timeout=300) as response:
-        with partial.open("wb") as file:
-            file.writelines(response.raise_for_status().iter_bytes())
+    download = httpx.stream("GET", url, follow_redirects=True, timeout=300)
+    with download as response, partial.open("wb") as file:
+        file.writelines(response.raise_for_status().iter_bytes())
     partial.rename(_WEIGHTS / name)
 
 

@@ -113,9 +113,7 @@ TUNING = (
         "batteries",
         "01-11 08:00, 01-18 08:00, 01-25 08:00",
     ),
-    work(
-        "Tell me a joke every evening at 7", "joke", "01-08 19:00, 01-09 19:00, 01-10 19:00"
-    ),
+    work("Tell me a joke every evening at 7", "joke", "01-08 19:00, 01-09 19:00, 01-10 19:00"),
     work(
         "Every 6 hours fetch https://shop.example/kettle and report the price",
         "shop.example/kettle",

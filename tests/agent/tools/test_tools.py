@@ -6,7 +6,7 @@ from tests.agent.conftest import SOON, both_apis, results
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call
 from wakeful.agent.tools.tool import NoArguments, Tool
-from wakeful.agent.tools.vetting import BUILT_IN_TOOLS
+from wakeful.gateway.vetting import built_in_tools
 from wakeful.scheduler.tables import Job
 
 
@@ -69,7 +69,7 @@ async def test_bad_calls_get_errors_that_the_model_can_act_on(app, model):
 
 async def test_no_tool_crashes_on_absurd_arguments(app, model):
     model.script(
-        [call(tool, raw) for tool in BUILT_IN_TOOLS for raw in ("{}", '{"name": [], "path": 1}')]
+        [call(tool, raw) for tool in built_in_tools() for raw in ("{}", '{"name": [], "path": 1}')]
         + [call("ScheduleWakeup", prompt="a", delaySeconds=1e30), call("Monitor", task_id=10**30)]
     )
     assert (await app.chat("try")).status == "succeeded"
@@ -213,7 +213,7 @@ async def test_requests_are_small_and_keep_their_start_for_the_cache(app, model)
     await app.advance(hours=1)
     run = await app.chat("again")
     first, second = model.requests
-    assert set(first.tools) == set(BUILT_IN_TOOLS)
+    assert set(first.tools) == set(built_in_tools())
     assert first.size <= 10_000
     assert (first.system, first.messages[0]) == (second.system, second.messages[0])
     assert run.cached_tokens > 1000

@@ -4,6 +4,7 @@ import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.support.process import WAKEFUL
+from wakeful.agent.tools.tool import Audience
 from wakeful.gateway.mcp_server import SchedulingTools
 
 HOURLY = {"kind": "interval", "every_ms": 3_600_000}
@@ -61,6 +62,7 @@ async def test_the_real_command_offers_the_agents_own_tools(app, home, tmp_path)
     assert set(tools) == {
         f"Cron{verb}" for verb in ("Add", "Update", "List", "Remove", "Run", "Runs")
     }
-    assert tools["CronAdd"].input_schema["required"] == ["name", "schedule"]
+    own = app.agent.toolbox.tools["CronAdd"].spec(Audience.of(app.people.owner))
+    assert tools["CronAdd"].input_schema == own.parameters
     assert (await app.jobs.find("a", app.owner)).spec.say == "hi"
     assert (tmp_path / "stderr").read_text() == ""

@@ -1,29 +1,43 @@
 """Refuses, when a job is saved, what only the agent can tell is wrong with it."""
 
-from collections.abc import Iterable
+from functools import cache
 
 from wakeful.agent.file_rights import FileRights
 from wakeful.agent.llm.settings import check_model_name, full_model_name
 from wakeful.agent.memory import Memory
 from wakeful.agent.settings import AgentSettings
+from wakeful.agent.tools.arguments import suggest_tool
+from wakeful.agent.tools.tool import ToolFamily
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
 from wakeful.core.users import Person
-from wakeful.core.validation import suggest
 from wakeful.scheduler.addresses import DestinationKind
 from wakeful.scheduler.jobs.spec import JobSpec
 
-BUILT_IN_TOOLS = (
-    *("CronAdd", "CronUpdate", "CronList", "CronRemove", "CronRun", "CronRuns", "SetTimezone"),
-    *("ScheduleWakeup", "HeartbeatWake", "Read", "Write", "Edit", "SendFile", "Glob", "Grep"),
-    *("WebFetch", "Remember", "Recall", "Bash", "Agent", "Monitor", "TaskStop"),
-)
-# What other assistants call these tools. By spelling alone, another tool is nearer.
-_KNOWN_ELSEWHERE = {"CronCreate": "CronAdd", "CronDelete": "CronRemove", "read_files": "Read"}
 
+@cache
+def built_in_tools() -> list[str]:
+    """Their modules load here, since most commands of the CLI never need them."""
+    from wakeful.agent.tools.cron import CronTools
+    from wakeful.agent.tools.files import FileTools
+    from wakeful.agent.tools.memory import MemoryTools
+    from wakeful.agent.tools.search import SearchTools
+    from wakeful.agent.tools.wakeups import WakeupTools
+    from wakeful.agent.tools.web import WebTools
+    from wakeful.agent.tools.work import WorkTools
+    from wakeful.lifecycle.heartbeat import Heartbeat
 
-def suggest_tool(name: str, tools: Iterable[str]) -> str:
-    return suggest(_KNOWN_ELSEWHERE.get(name, name), tools)
+    families: tuple[type[ToolFamily], ...] = (
+        CronTools,
+        WakeupTools,
+        FileTools,
+        SearchTools,
+        WebTools,
+        MemoryTools,
+        WorkTools,
+        Heartbeat,
+    )
+    return [tool.name for family in families for tool in family.declared()]
 
 
 def vet(spec: JobSpec, author: Person, home: Home, settings: AgentSettings) -> None:
@@ -40,6 +54,6 @@ def vet_names(spec: JobSpec, settings: AgentSettings) -> None:
         check_model_name(full_model_name(spec.model, settings.model, providers), providers)
     for tool in spec.tools or ():
         # The tools of MCP servers and plugins have `__` in their names, and come and go.
-        if tool not in BUILT_IN_TOOLS and "__" not in tool and "*" not in tool:
-            hint = suggest_tool(tool, BUILT_IN_TOOLS)
+        if "__" not in tool and "*" not in tool and tool not in built_in_tools():
+            hint = suggest_tool(tool, built_in_tools())
             raise UserError(f"tools: there is no tool {tool!r}. {hint}")

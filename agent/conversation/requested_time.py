@@ -1,0 +1,123 @@
+"""Holds a model's job to the time that the person named, where the reader is sure of that time."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import Any
+
+from wakeful.agent.conversation.reminders import timing_of
+from wakeful.agent.turn import Turn
+from wakeful.core.errors import UserError
+from wakeful.scheduler.schedules.base import upcoming
+from wakeful.scheduler.schedules.cron import CronSchedule
+from wakeful.scheduler.schedules.interval import IntervalSchedule
+from wakeful.scheduler.schedules.words.reader import (
+    SaidSchedule,
+    is_reminder_request,
+    read_schedule,
+)
+from wakeful.scheduler.tables import Job
+from wakeful.scheduler.views.text import next_times
+
+_SLOTS_COMPARED = 12
+_ROUNDING = timedelta(minutes=1)
+_COMMON_WORDS = {"the", "and", "you", "your", "for", "about", "will", "every", "that", "with"}
+_COMMON_WORDS |= {"remind", "reminder", "user", "please"}
+
+
+def subject_of(text: str) -> set[str]:
+    """The words that tell what a text is about."""
+    return set(re.findall(r"[^\W\d_]{3,}", text[:2000].lower())) - _COMMON_WORDS
+
+
+@dataclass(frozen=True)
+class RequestedTime:
+    turn: Turn
+    said: SaidSchedule
+
+    @classmethod
+    def of(cls, turn: Turn | None) -> "RequestedTime | None":
+        """None unless a person's own message began the turn, and names one sure schedule."""
+        if turn is None or not turn.attended or turn.is_subagent:
+            return None
+        person, text = turn.person, turn.request.action.body
+        said = read_schedule(
+            text, person.zone, turn.run.scheduled_for, zone_is_known=person.zone_is_known
+        )
+        return cls(turn, said) if said else None
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return timing_of(self.said)
+
+    def concerns(self, job_text: str) -> bool:
+        """False for a job that an earlier message described, since that may have named its day."""
+        request = self.turn.request.action.body
+        return is_reminder_request(request) or bool(subject_of(request) & subject_of(job_text))
+
+    def require_kept(self, job: Job, now: datetime) -> None:
+        if job.next_run_at and self.concerns(job.spec.body) and not self.is_kept_by(job, now):
+            raise UserError(
+                "Not saved: that is not the time that the user named. "
+                f"Call again with {self._as_arguments()}, or ask them."
+            )
+
+    def is_kept_by(self, job: Job, now: datetime) -> bool:
+        """A delay may count from the message or from now."""
+        slots, said_at = next_times(job, _SLOTS_COMPARED), self.turn.run.scheduled_for
+        earliest, latest = self._slots(said_at), self._slots(now)
+        if not slots or not earliest:
+            return False
+        if not self.said.schedule.shortest_gap():
+            first, last = earliest[0], (latest or earliest)[0]
+            on_time = first - _ROUNDING <= slots[0] <= last + _ROUNDING
+            return len(slots) == 1 and (on_time or self._on_the_same_days(slots, earliest))
+        if self.said.until or self.said.max_runs:
+            # People differ on whether "until Friday" takes in Friday.
+            if not (job.spec.until or job.spec.max_runs) or abs(len(slots) - len(latest)) > 1:
+                return False
+        elif len(slots) < len(latest):
+            return False
+        if isinstance(self.said.schedule, IntervalSchedule):
+            return self._has_its_pace(slots, self.said.schedule.shortest_gap())
+        return slots[: len(latest)] == latest[: len(slots)] or self._on_the_same_days(slots, latest)
+
+    def _slots(self, start: datetime) -> list[datetime]:
+        said = self.said
+        trigger = said.schedule.trigger(self.turn.person.zone, start)
+        slots = upcoming(trigger, start, min(said.max_runs or _SLOTS_COMPARED, _SLOTS_COMPARED))
+        return [slot for slot in slots if said.until is None or slot <= said.until]
+
+    def _on_the_same_days(self, slots: list[datetime], wanted: list[datetime]) -> bool:
+        """For "tomorrow" or "every evening" the model may choose the hour, and so the first day."""
+        if not self.said.hour_is_assumed:
+            return False
+        zone = self.turn.person.zone
+        days, wanted_days = (
+            [one.astimezone(zone).date() for one in all_] for all_ in (slots, wanted)
+        )
+        if len(wanted_days) > 1:
+            today = self.turn.run.scheduled_for.astimezone(zone).date()
+            days = [day for day in days if day != today]
+            wanted_days = [day for day in wanted_days if day != today]
+        return days[: len(wanted_days)] == wanted_days[: len(days)]
+
+    def _has_its_pace(self, slots: list[datetime], every: timedelta) -> bool:
+        """Cron may stand for an interval, though a clock change stretches one of its gaps."""
+        gaps = [later - earlier for earlier, later in pairwise(slots)]
+        return gaps.count(every) >= len(gaps) / 2
+
+    def _as_arguments(self) -> str:
+        said, zone, said_at = self.said, self.turn.person.zone, self.turn.run.scheduled_for
+        if isinstance(said.schedule, CronSchedule):
+            when = said.schedule.expr
+        elif said.schedule.shortest_gap():
+            when = said.schedule.describe(zone, said_at)
+        else:
+            slot = said.schedule.trigger(zone, said_at).next_after(said_at) or said_at
+            when = f"{slot.astimezone(zone):%Y-%m-%d %H:%M:%S}".removesuffix(":00")
+        arguments = f'when="{when}"'
+        if said.until:
+            arguments += f', until="{said.until.astimezone(zone):%Y-%m-%d %H:%M}"'
+        return f"{arguments}, max_runs={said.max_runs}" if said.max_runs else arguments

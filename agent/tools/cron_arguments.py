@@ -1,0 +1,297 @@
+"""A job as the flat arguments of CronAdd and CronUpdate, and back.
+
+The fields come from `JobSpec`, so a new one is offered and accepted with no change here. The parts
+of `check` are `check_url` and so on, those of a schedule keep their names, and `when` stands for
+any schedule by the clock. The nested form that `cron export` writes is accepted too.
+"""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from wakeful.agent.conversation.reminders import timing_of
+from wakeful.agent.mcp.schemas import Schema, flat_schema
+from wakeful.agent.tools.arguments import match_name
+from wakeful.agent.tools.schemas import alternatives, compact, schema_of
+from wakeful.agent.tools.tool import Audience
+from wakeful.core.errors import UserError
+from wakeful.core.time.zones import zone_named
+from wakeful.core.validation import suggest
+from wakeful.scheduler.jobs.spec import JobSpec
+from wakeful.scheduler.schedules.words.reader import Question, read_reminder
+
+Fields = dict[str, Any]
+
+HINTS = {
+    "when": 'In English, as the user said it: "in 20 minutes", "friday 6pm", "every day at 9am". '
+    'Or "2027-03-14 15:00", or cron',
+    "say": "A reminder's text, sent as it is",
+    "prompt": "A task that you do then. Self-contained: nobody can answer or approve anything, "
+    "and you cannot change jobs",
+    "command": "Shell; its output is sent",
+    "check_command": "Run only if it exits 0",
+    "check_url": "Run only if this page changed",
+    "deliver": "origin, all, none, user id, file:PATH, webhook:URL",
+    "nag": '"10m": repeat until Done',
+    "session_mode": "main sees this chat, persistent its own runs",
+    "tools": "List Bash here to use it",
+    "event_type": "In place of when",
+    "ready_by": "Start early, deliver on the dot",
+}
+NOT_OFFERED = {"expr", "every_ms", "at", "in", "session_id"}
+"""`when` says the first four more easily, and a model knows no session's id."""
+_SHORT_ADD = ("when", "say", "prompt")
+_SHORT_UPDATE = ("when", "say", "prompt", "enabled")
+_OWNERS = {"workspace"}
+_COMMANDS = {"command", "check_command"}
+_NEEDED = {"name", "when", "schedule", "prompt", "say", "command", "enabled"}
+_OWN_WORDS = {"name", "new_name", "prompt", "say", *_COMMANDS}
+
+_TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
+_OTHER_WHENS = {"time": "{}", "cron": "{}", "every": "every {}"}
+_NOTHING = re.compile(r"\s*(null|0+ ?[a-z]{0,7})?\s*", re.IGNORECASE)
+_CRON = re.compile(r"@\w+|[\d*,/-]+ [\d*,/-]+ [\d*,/?LW-]+( [\w*,/?#-]+){2,3}")
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?", re.IGNORECASE)
+_HOW_TO_SAY_WHEN = (
+    'Write it like "in 20 minutes", "every monday at 9am", "2027-03-14 15:00" or "0 9 * * MON".'
+)
+
+
+class NoTimeError(UserError):
+    """A call gives no time, or none that can be read."""
+
+
+class Moment(NamedTuple):
+    """When and where a time in words is read."""
+
+    now: datetime
+    zone: ZoneInfo
+    zone_is_known: bool = True
+
+
+class _Part(NamedTuple):
+    """Where a flat argument lies in a job: in a field, or under a key of that field."""
+
+    field: str
+    key: str | None
+    schema: Schema
+
+
+@cache
+def _job_fields() -> dict[str, Schema]:
+    return dict(schema_of(JobSpec)["properties"])
+
+
+@cache
+def _parts() -> dict[str, _Part]:
+    parts = {}
+    for field, schema in _job_fields().items():
+        inner = flat_schema(schema)["properties"]
+        if not inner:
+            parts[field] = _Part(field, None, schema)
+        prefix = "" if field == "schedule" else f"{field}_"
+        parts |= {prefix + key: _Part(field, key, one) for key, one in inner.items()}
+    del parts["kind"]
+    return parts
+
+
+def accepted_by_add() -> Schema:
+    flat = {name: part.schema for name, part in _parts().items()}
+    whens = dict.fromkeys(("when", *_OTHER_WHENS), _TEXT)
+    return {"type": "object", "properties": _job_fields() | flat | whens | {"kind": _TEXT}}
+
+
+def accepted_by_update() -> Schema:
+    fields = accepted_by_add()["properties"] | {"new_name": _TEXT, "reset": _TEXTS}
+    return {"type": "object", "properties": fields}
+
+
+def offered_by_add(audience: Audience) -> Schema:
+    names = _SHORT_ADD if audience.has_small_context else _offered(audience, but="enabled")
+    fields = {
+        name: _shown(name) | ({"description": HINTS[name]} if name in HINTS else {})
+        for name in names
+    }
+    required = {"required": ["when"]} if audience.has_small_context else {}
+    return {"type": "object", "properties": fields, **required}
+
+
+def offered_by_update(audience: Audience) -> Schema:
+    names = _SHORT_UPDATE if audience.has_small_context else _offered(audience, but="name")
+    fields = {"name": _TEXT} | {name: _shown(name) for name in names}
+    if not audience.has_small_context:
+        fields |= {"new_name": _TEXT, "reset": _TEXTS | {"description": "Fields to clear"}}
+    return {"type": "object", "properties": fields, "required": ["name"]}
+
+
+def _offered(audience: Audience, *, but: str) -> list[str]:
+    hidden = NOT_OFFERED | {but}
+    hidden |= set() if audience.is_owner else _OWNERS
+    hidden |= set() if audience.may_run_commands else _COMMANDS
+    names = dict.fromkeys(("name", *_SHORT_ADD, *_parts()))
+    return [name for name in names if name not in hidden]
+
+
+def _shown(name: str) -> Schema:
+    """One type each. What takes a word or a list is offered as a list."""
+    shown = compact(_parts()[name].schema) if name in _parts() else _TEXT
+    return _TEXTS if "anyOf" in shown else shown
+
+
+def read_new_job(arguments: Fields, moment: Moment, *, timing: Fields | None = None) -> Fields:
+    """The fields of a `JobSpec`, perhaps without a name. `timing` stands in for `when`."""
+    given = _given(arguments)
+    if timing:
+        given.pop("when", None)
+    fields = (timing or {}) | _read(given, None, moment)
+    if "schedule" not in fields:
+        raise NoTimeError(f"when: it is missing. {_HOW_TO_SAY_WHEN}")
+    if "schedule" not in given and "say" in fields and fields["schedule"]["kind"] == "one_shot":
+        fields.setdefault("delete_after_run", True)  # As /remind does.
+    return fields
+
+
+def text_of(arguments: Fields) -> str:
+    return " ".join(str(arguments.get(body, "")) for body in ("say", "prompt", "command"))
+
+
+def read_changes(arguments: Fields, old: JobSpec | None, moment: Moment) -> Fields:
+    """The changes for `Jobs.update`, in which None resets a field."""
+    given = _given(arguments)
+    if "new_name" in given:
+        given["name"] = given.pop("new_name")
+    cleared = [_resettable(name, given) for name in _names(given.pop("reset", []))]
+    if old and old.timezone and "timezone" not in cleared:
+        moment = Moment(moment.now, ZoneInfo(old.timezone))
+    changes = _read(given, old, moment)
+    for name in cleared:
+        field, key, _ = _parts().get(name, _Part(name, None, {}))
+        changes[field] = _without(key, field, changes, old) if key and old else None
+    if not changes:
+        raise UserError("No change was given. To clear a field, name it in `reset`.")
+    return changes
+
+
+def _given(arguments: Fields) -> Fields:
+    """Without the blanks that only a job's fields reveal, such as a `nag` of "0m"."""
+    given = {
+        name: value
+        for name, value in arguments.items()
+        if name in _OWN_WORDS or not (isinstance(value, str) and _NOTHING.fullmatch(value))
+    }
+    for name, wording in _OTHER_WHENS.items():
+        if name in given and "when" not in given:
+            given["when"] = wording.format(given.pop(name))
+    if isinstance(given.get("schedule"), str) and "when" not in given:
+        given["when"] = given.pop("schedule")
+    if isinstance(given.get("when"), dict) and "schedule" not in given:
+        given["schedule"] = given.pop("when")
+    if isinstance(schedule := given.get("schedule"), dict):
+        given["schedule"] = {key: value for key, value in schedule.items() if _is_set(value)}
+        if given["schedule"].keys() <= {"kind"}:
+            del given["schedule"]
+    if "tools" in given:
+        given["tools"] = _names(given["tools"])
+    given.pop("kind", None)  # The other parts of a schedule tell it.
+    return given
+
+
+def _is_set(value: object) -> bool:
+    """Every part of a schedule either refuses a zero or has it as its default."""
+    return value != 0 and not (isinstance(value, str) and _NOTHING.fullmatch(value))
+
+
+def _names(listed: list[Any]) -> list[str]:
+    return [name for item in listed if item for name in re.findall(r"[^\s,]+", str(item))]
+
+
+def _read(given: Fields, old: JobSpec | None, moment: Moment) -> Fields:
+    fields = _nested({name: given[name] for name in given if name != "when"}, old)
+    if "schedule" in fields:
+        fields["schedule"] = _with_kind(fields["schedule"])
+    if "when" not in given:
+        return fields
+    if "schedule" in fields:
+        raise UserError("Give the time only in `when`; for an event, leave `when` out.")
+    if "timezone" in fields:
+        moment = Moment(moment.now, zone_named(str(fields["timezone"])))
+    return _read_when(str(given["when"]), moment) | fields
+
+
+def _nested(given: Fields, old: JobSpec | None) -> Fields:
+    fields = {name: value for name, value in given.items() if name in _job_fields()}
+    groups: dict[str, Fields] = {}
+    for name in sorted(given.keys() - fields.keys()):
+        if name not in _parts():
+            known = {"when", *_parts()} - NOT_OFFERED
+            raise UserError(f"unknown key {name[:60]!r}. {suggest(name[:60], known)}")
+        field, key, _ = _parts()[name]
+        if key and _is_set(given[name]):
+            groups.setdefault(field, {})[key] = given[name]
+    for field, parts in groups.items():
+        whole = fields.get(field)
+        fields[field] = whole | parts if isinstance(whole, dict) else _merged(field, parts, old)
+    return fields
+
+
+def _merged(field: str, parts: Fields, old: JobSpec | None) -> Fields:
+    """The parts that are not named stay as they are, if they go with the new ones."""
+    if old:
+        merged = (old.as_data().get(field) or {}) | parts
+        with suppress(UserError):
+            old.changed({field: merged})
+            return merged
+    return parts
+
+
+def _without(key: str, field: str, changes: Fields, old: JobSpec) -> Fields | None:
+    """What is left of a nested field. None if it means nothing without that part."""
+    whole = changes.get(field, old.as_data().get(field)) or {}
+    rest = {name: value for name, value in whole.items() if name != key}
+    with suppress(UserError):
+        old.changed({field: rest})
+        return rest
+    return None
+
+
+def _resettable(written: str, given: Fields) -> str:
+    known = {*_job_fields(), *_parts()} - _NEEDED
+    name = match_name(written, known)
+    if name is None:
+        raise UserError(f"reset: {written[:60]!r} cannot be reset. {suggest(written[:60], known)}")
+    if name in given:
+        raise UserError(f"{name} is both set and reset.")
+    return name
+
+
+def _with_kind(schedule: Any) -> Any:
+    if not isinstance(schedule, dict):
+        raise UserError(f"schedule: give `when` instead. {_HOW_TO_SAY_WHEN}")
+    if "kind" in schedule:
+        return schedule
+    kinds = [one["properties"] for one in alternatives(_job_fields()["schedule"])]
+    nearest = max(kinds, key=lambda keys: len(keys.keys() & schedule.keys()))
+    return {"kind": nearest["kind"]["const"]} | schedule
+
+
+def _read_when(text: str, moment: Moment) -> Fields:
+    """The schedule, and the end or the nag that the same words may give."""
+    text = " ".join(text.split())
+    if _CRON.fullmatch(text):
+        return {"schedule": {"kind": "cron", "expr": text}}
+    if _ISO_TIME.fullmatch(text):
+        return {"schedule": {"kind": "one_shot", "at": text}}
+    read = read_reminder(
+        f'{text} "it"', moment.zone, moment.now, zone_is_known=moment.zone_is_known
+    )
+    if isinstance(read, Question) and read.choices:
+        raise UserError(f"when: {read.text} Ask the user, unless you know.")
+    if isinstance(read, Question) or read.text != "it":
+        raise NoTimeError(
+            f"when: {text[:80]!r} is no coming time that I can read. {_HOW_TO_SAY_WHEN}"
+        )
+    return timing_of(read)
