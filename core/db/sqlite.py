@@ -64,6 +64,14 @@ def _translating(cannot_be: str) -> Iterator[None]:
 
 
 class _Client(SqliteClient):
+    async def create_connection(self, with_db: bool) -> None:
+        """Finish even if cancelled. Otherwise aiosqlite's thread outlives the loop, and crashes."""
+        opening = asyncio.ensure_future(super().create_connection(with_db))
+        try:
+            await asyncio.shield(opening)
+        finally:
+            await asyncio.wait([opening])
+
     @asynccontextmanager
     async def acquire_connection(  # type: ignore[override]
         self, cannot_be: str = "read"
