@@ -21,7 +21,8 @@ def flat_schema(schema: Schema) -> Schema:
     own = {key: part for key, part in schema.items() if key not in _DEFINITIONS}
     inlined = _Inliner(schema).inline(own, path=())
     properties, required = _arguments(inlined)
-    flat = {key: part for key, part in inlined.items() if key not in _REFUSED_AT_THE_TOP}
+    left_out = (*_REFUSED_AT_THE_TOP, "required")
+    flat = {key: part for key, part in inlined.items() if key not in left_out}
     flat |= {"type": "object", "properties": properties}
     return flat | {"required": required} if required else flat
 
@@ -49,6 +50,9 @@ def _arguments(schema: Schema) -> tuple[Schema, list[str]]:
         for name, fields in variants.items():
             joiner = "allOf" if keyword == "allOf" else "anyOf"
             properties.setdefault(name, fields[0] if len(fields) == 1 else {joiner: fields})
+    for keyword in ("then", "else"):
+        if branch := _part(schema, keyword, dict):
+            properties = _arguments(branch)[0] | properties
     return properties, list(dict.fromkeys(required))
 
 
@@ -70,6 +74,8 @@ class _Inliner:
         if not isinstance(node, dict):
             return node
         inlined = {key: self.inline(part, path) for key, part in node.items()}
+        if inlined.get("type") == "array" or "array" in _part(inlined, "type", list):
+            inlined.setdefault("items", {})  # Without it, OpenAI refuses the whole request.
         reference = inlined.get("$ref")
         if not isinstance(reference, str):
             return inlined

@@ -2,16 +2,18 @@
 
 import asyncio
 import json
+from base64 import b64decode
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 import anyio
 import httpx2
 from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
-from mcp.client import Transport
+from mcp.client import MCPMessage, SendNext, Transport
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from pydantic import ValidationError
 
 from wakeful.agent.llm.messages import ToolSpec
 from wakeful.agent.mcp.schemas import flat_schema
@@ -86,7 +88,7 @@ class McpSession:
             alarm = self._clock.call_later(CONNECT_SECS, scope.cancel)
             async with AsyncExitStack() as stack:
                 stack.callback(alarm.cancel)
-                client = Client(await self._transport(stack), cache=None)
+                client = Client(await self._transport(stack), cache=None, middleware=[_mend_tools])
                 self._client = await stack.enter_async_context(client)
                 stack.callback(self._lost.set)
                 alarm.cancel()
@@ -123,6 +125,16 @@ class McpSession:
             self._refused_with = response.status_code if refused else None
 
 
+async def _mend_tools(message: MCPMessage[Any], send: SendNext) -> dict[str, Any]:
+    """The SDK refuses a whole list for one schema that does not say it is of an object."""
+    result = await send(message)
+    if message.method == "tools/list":
+        for tool in result.get("tools", ()):
+            tool["inputSchema"] = (tool.get("inputSchema") or {}) | {"type": "object"}
+            tool.pop("outputSchema", None)  # The model reads results as text.
+    return result
+
+
 async def _list_tools(client: Client, clock: Clock) -> list[ToolSpec]:
     tools: list[types.Tool] = []
     cursor = None
@@ -132,7 +144,12 @@ async def _list_tools(client: Client, clock: Clock) -> list[ToolSpec]:
             tools += page.tools
             if not (cursor := page.next_cursor):
                 break
-    return [_tool_spec(tool) for tool in tools]
+    return [_tool_spec(tool) for tool in tools if not _runs_only_as_task(tool)]
+
+
+def _runs_only_as_task(tool: types.Tool) -> bool:
+    """The SDK starts no tasks, so the server would refuse every call."""
+    return tool.execution is not None and tool.execution.task_support == "required"
 
 
 def _tool_spec(tool: types.Tool) -> ToolSpec:
@@ -156,6 +173,9 @@ def _part_text(part: types.ContentBlock) -> str:
     if isinstance(content, types.ResourceLink):
         return f"[link: {content.name} <{content.uri}>]"
     encoded = content.blob if isinstance(content, types.BlobResourceContents) else content.data
+    if (content.mime_type or "").startswith("text/"):
+        with suppress(ValueError):
+            return b64decode(encoded).decode(errors="replace")
     size = len(encoded.rstrip("=")) * 3 // 4
     return f"[{content.mime_type or 'binary data'}, {size:,} bytes, not shown]"
 
@@ -167,6 +187,9 @@ def _cause(error: BaseException) -> str:
         return f"it gave no answer in {CONNECT_SECS} s"
     if isinstance(error, ConnectionClosedError):
         return "the connection closed or could not be made"
+    if isinstance(error, ValidationError):
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        return f"its answer does not follow the protocol at {place}"[:MAX_CAUSE_CHARS]
     # Other errors' text may quote the URL or the token.
     quotable = isinstance(error, MCPError | TransientError | OSError | RuntimeError)
     return (str(error) if quotable else type(error).__name__)[:MAX_CAUSE_CHARS].rstrip(".")

@@ -35,6 +35,12 @@ def ref(name):
             ALL,
             None,
         ),
+        ({"if": {"required": ["id"]}, "then": BY_ID, "else": BY_NAME}, ALL, None),
+        (
+            {"properties": {"tags": {"type": ["array", "null"], "items": {"type": "array"}}}},
+            {"tags": {"type": ["array", "null"], "items": {"type": "array", "items": {}}}},
+            None,
+        ),
         (ref("tree"), {"child": {}}, None),
         ({"properties": {"a": {"$ref": "https://a.example/a"}}, "anyOf": 3}, {"a": {}}, None),
     ],

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import os
 import re
 import socket
@@ -13,6 +14,7 @@ from structlog.testing import capture_logs
 
 from tests.support import mcp_tools_server
 from tests.support.clock import ManualClock
+from tests.support.waiting import until
 from wakeful.agent.mcp.servers import FIRST_WAIT_SECS, McpServers, McpSettings
 from wakeful.agent.mcp.session import CALL_SECS, CONNECT_SECS, MAX_RESULT_CHARS
 from wakeful.agent.mcp.stderr import MAX_SHOWN_CHARS
@@ -38,16 +40,10 @@ class Setup:
     async def names(self):
         return [tool.name for tool in await self.servers.tools()]
 
-    async def until(self, condition, stride=0):
-        async with asyncio.timeout(20):
-            while not condition():
-                self.clock.advance(stride)
-                await asyncio.sleep(0.01)
-
     async def reconnected(self):
-        await self.until(self.servers.problems)
+        await until(self.servers.problems)
         self.clock.advance(1)
-        await self.until(lambda: not self.servers.problems())
+        await until(lambda: not self.servers.problems())
 
     async def stop(self):
         self.duty.cancel()
@@ -142,6 +138,46 @@ async def test_tools_get_valid_distinct_names_in_a_stable_order(setup, http):
     assert answers == {"dotted", "plain", "long"}
 
 
+# It lists the tools that it is given, which no SDK would let through, and echoes each call.
+BARE_SERVER = """
+import json, sys
+for line in sys.stdin:
+    request = json.loads(line)
+    about = {"name": "bare", "version": "1"}
+    result = {
+        "initialize": {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": about},
+        "tools/list": {"tools": json.loads(sys.argv[1])},
+        "tools/call": {"content": [{"type": "text", "text": line}]},
+    }.get(request["method"])
+    answer = {"result": result} if result else {"error": {"code": -32601, "message": "unknown"}}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
+"""
+
+
+def bare_server(*tools):
+    return {"command": sys.executable, "args": ["-c", BARE_SERVER, json.dumps(tools)]}
+
+
+async def test_tools_whose_schemas_name_no_type_keep_their_arguments(setup):
+    by_id = {"type": "object", "properties": {"id": {"type": "integer"}}}
+    server = bare_server(
+        {"name": "find", "inputSchema": {"anyOf": [by_id]}, "outputSchema": {"type": "array"}},
+        {"name": "list", "inputSchema": {"required": None}},
+        {"name": "ping"},
+    )
+    setup.configure(shelf=server)
+    nothing = {"type": "object", "properties": {}}
+    assert [tool.parameters for tool in await setup.servers.tools()] == [by_id, nothing, nothing]
+    assert json.loads(await setup.call("find", id=7))["params"]["arguments"] == {"id": 7}
+
+
+async def test_an_answer_that_breaks_the_protocol_is_named(setup):
+    setup.configure(shelf=bare_server({"title": "No name"}))
+    await setup.servers.tools()
+    assert "does not follow the protocol at tools.0.name" in setup.servers.problems()[0]
+
+
 async def test_results_are_bounded_text_and_errors_say_what_to_change(setup, http):
     setup.configure(shelf=http.settings)
     huge = await setup.call("repeat", text="x", times=MAX_RESULT_CHARS + 5000)
@@ -199,7 +235,7 @@ async def test_a_command_sees_only_its_variables_and_ends_when_removed(setup, mo
     pid = int(await setup.call("pid"))
     setup.configure()
     assert await setup.servers.tools() == []
-    await setup.until(lambda: not is_alive(pid))
+    await until(lambda: not is_alive(pid))
 
 
 async def test_a_command_that_dies_is_started_again_and_ends_with_the_duty(setup):
@@ -219,7 +255,7 @@ async def test_a_server_that_dies_at_start_is_reported_with_the_end_of_its_stder
     setup.configure(shelf=command)
     with capture_logs() as logs:
         await setup.servers.tools()
-        await setup.until(setup.servers.problems)
+        await until(setup.servers.problems)
     (problem,) = setup.servers.problems()
     assert problem.endswith("\n200000\nrefused: [secret]")
     assert len(problem) < MAX_SHOWN_CHARS + 200
@@ -233,12 +269,12 @@ async def test_a_silent_server_delays_one_turn_and_is_ended(setup, tmp_path):
     note = tmp_path / "pid"
     setup.configure(shelf={"command": "sh", "args": ["-c", f"echo $$ >{note}; cat >/dev/null"]})
     first = asyncio.create_task(setup.servers.tools())
-    await setup.until(lambda: note.exists() and note.read_text())
+    await until(lambda: note.exists() and note.read_text())
     setup.clock.advance(FIRST_WAIT_SECS)
     assert await first == []
     assert await setup.servers.tools() == []
     setup.clock.advance(CONNECT_SECS)
-    await setup.until(setup.servers.problems)
+    await until(setup.servers.problems)
     assert "no answer" in setup.servers.problems()[0]
     assert not is_alive(int(note.read_text()))
 
