@@ -4,13 +4,16 @@ HAS_UV := $(shell command -v uv)
 CREATE := $(if $(HAS_UV),uv venv --quiet --python $(PYTHON),$(PYTHON) -m venv)
 INSTALL := $(if $(HAS_UV),uv pip install --compile-bytecode --python $(BIN)/python,$(BIN)/python -m pip install)
 
-.PHONY: run test test-live bench lint format migration constraints
+.PHONY: run test test-real test-live bench lint format migration constraints
 
 run: .venv/.run
 	@$(BIN)/wakeful $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/pytest -q -rs -n 3 --dist worksteal $(ARGS)
+
+test-real: .venv/.dev
+	$(BIN)/pytest -q -rs -m real --timeout 600 tests/real $(ARGS)
 
 test-live: .venv/.dev
 	$(BIN)/pytest -q -rs -m live $(ARGS)
