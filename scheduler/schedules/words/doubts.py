@@ -1,87 +1,180 @@
 """Signs that a message says more about time than was read. Each of them leads to a question."""
 
 import re
+from datetime import timedelta
 from difflib import get_close_matches
 
 from wakeful.core.errors import UserError
-from wakeful.core.time.moments import WEEKDAYS
+from wakeful.core.time.moments import MONTHS, WEEKDAYS
+from wakeful.scheduler.schedules.words.language import BEFORE_A_NAME
 from wakeful.scheduler.schedules.words.vocabulary import (
     COUNTED,
+    DAY_PART,
     DURATION,
     FULL_WEEKDAY,
     MONTH,
+    NUMBER_WORD,
+    ORDINAL,
+    ORDINAL_WORD,
     SMALL,
     WEEKDAY,
     duration_of,
 )
-from wakeful.scheduler.schedules.words.when import When
+from wakeful.scheduler.schedules.words.when import TIME_OF_DAY, When, unsure_about
 
 # Stands where a time phrase was taken out of the message.
 GAP = " | "
 
-_LONG_UNIT = "(?:min(?:ute)?|h(?:ou)?r|day|week|month|year)"
-_TIME_LIKE = re.compile(
-    rf"\b(?:every|each|yesterday|tomorrow|today|tonight|noon|midnight|o'?clock|fortnight\w*|"
-    rf"bi-?weekly|quarterly|week ?ends?|weekdays?|{FULL_WEEKDAY}s?|(?:next|this) {_LONG_UNIT}|"
-    rf"(?:in|of|next|this|during) {MONTH}|\d\d?:\d\d|\d+ ?[ap]\.?m|{_LONG_UNIT}s? (?:before|after|"
-    rf"earl\w+|ahead|prior|from)|in (?:a few|\w+) {_LONG_UNIT}s?|(?:twice|once|times) (?:an?|per)|"
-    r"evry|dialy|alternate (?:days|nights|weeks)|per (?:day|week)|next wk|nxt|b\.i\.d|"
-    r"utc|gmt|[ecmp][sd]t|ces?t|[bi]st|eastern|pacific|(?:on|at) (?:christmas|easter|new year\w*)|"
-    r"(?:at|after|before) (?:lunch|dinner|bed) ?time|pm(?=\W*$))\b(?!['’]s)"
+
+def _any_of(*forms: str) -> re.Pattern[str]:
+    return re.compile("|".join(forms))
+
+
+_NUMBER = rf"(?:\d\d?|{NUMBER_WORD})"
+_CALENDAR_UNIT = "(?:day|week|wk|month|year)"
+_UNIT = rf"(?:min(?:ute)?|h(?:ou)?r|{_CALENDAR_UNIT})"
+_ROUTINE = "(?:breakfast|lunch|dinner|supper|work|school|class|bed|meals?|food|eating)"
+_HOLIDAY = (
+    "(?:christmas|xmas|easter|thanksgiving|halloween|new year|nye|valentine|diwali|eid|ramadan|"
+    "hanukkah|passover|pay ?day)"
 )
-# Next to a time these change it, in ways that are not read.
-_SHIFTS_WHAT_FOLLOWS = re.compile(
-    r"\b(?:before|after|by|until|till?|from|starting|except|not|or|last|past|half|between|"
-    rf"{_LONG_UNIT}s?|\d+ to|{MONTH}(?<!may))\W*$|\b\d+ ?[-–] ?$"
+_NAMES_A_WEEKDAY = "black|cyber|holy|maundy|ash|shrove|palm|pancake|super|giving|mothering"
+_SEASON = "(?:spring|summer|autumn|fall|winter|term|quarter|semester)"
+# No noun follows, so the word before counts or describes nothing.
+_ALONE = r"(?=\W{0,4}(?:\||$)| (?:to|that|about)\b)"
+
+MONTH_OR_NAME = "(?:jan|april|may|june|august|march)"
+LABEL = (
+    "(?:gate|room|bus|line|route|platform|page|chapter|episode|season|part|number|no|channel|"
+    "level|floor|table|flat|apartment|unit|size|step|version|lane|terminal|ward|take)"
+)
+# Plainly text, whatever else it looks like: "call June", "gate 21", "for 20 minutes".
+_PLAIN_TEXT = _any_of(
+    rf"\b{BEFORE_A_NAME} {MONTH_OR_NAME}\b",
+    rf"\bfor (?:{MONTH}|{_HOLIDAY})\b",
+    rf"(?:\b{LABEL} |[#$£€]){_NUMBER}(?:\.\d\d)?\b(?![:/-]| ?[ap]\.?m\b| {_UNIT})",
+    r"\bfor (?:an?|half an|\w{1,12}) (?:min(?:ute)?|h(?:ou)?r)s?\b(?! (?:before|after|from))",
+)
+
+# Wherever they stand, these say when.
+_TIME_LIKE = _any_of(
+    r"\b(?:every|each|evry|dialy|nxt|yesterday|tomorrow|today|tonight|noon|midnight|o'?clock|"
+    r"fortnight\w*|(?:bi|semi)-?(?:weekly|monthly)|week ?ends?|week ?(?:day|night)s?|work ?days?|"
+    rf"{FULL_WEEKDAY}s?|(?:twice|once|times) (?:an?|per)|b\.i\.d|\d\d?:\d\d\w?|"
+    r"\d{1,4} ?[ap]\.?m|utc|gmt|[ecmp][sd]t|ces?t|[bi]st|ae[sd]t|jst|msk|"
+    r"eastern|pacific)\b(?!['’]s)",
+    rf"\b(?:quarterly|annually|regularly|repeatedly|always|often|twice|{_NUMBER} times|"
+    rf"{DAY_PART}s|[ap]\.?m|ago|asap|(?:same|this|that|usual) time){_ALONE}",
+    rf"\b{_UNIT}s? (?:before|after|earl\w+|later|ahead|prior|from|in advance)\b",
+    r"\b(?:in|on|within|after|before|during|over|by|per|next|this|following|coming|same|last|"
+    rf"first|alternate|(?:end|start|beginning|middle) of) "
+    rf"(?:[\w'’]{{1,12}} ){{0,3}}{_UNIT}s?\b(?!['’]s)",
+    rf"\b(?<!for )(?:{_NUMBER} ?|an? ){_CALENDAR_UNIT}s?{_ALONE}",
+    rf"\b(?:in|of|next|this|during|early|mid|late)[ -](?:{MONTH}|(?:the )?{_SEASON}{_ALONE})\b",
+    rf"\b(?:on|at|by|before|after|until|during|over|this|next) (?:the |my |our |\w{{1,12}}['’]s )?"
+    rf"(?:{_HOLIDAY}|birthday|anniversary|holiday)s?\b(?! (?:party|card|gift|present|cake))",
+    rf"\b(?:next|following|same|that) {DAY_PART}\b",
+    r"\b(?:at|after|before) (?:lunch|dinner|bed) ?time\b",
+    rf"\b(?:{MONTH}|{WEEKDAY})[./-]?\d|\d[./-]?{MONTH}\b|\bin 20\d\d\b",
+    rf"\b(?:{MONTH}|{_HOLIDAY}(?:['’]?s)?(?: day| eve)?|q[1-4]){_ALONE}",
+    r"^\W*(?:week|month|year)ly(?! \w+ +\|)",
+)
+
+# Just before a time these change it, in ways that are not read.
+_SHIFTS_WHAT_FOLLOWS = _any_of(
+    r"\b(?:before|until|till?|starting|except|not|or|and|last|half|between|within|since|"
+    rf"{_NUMBER} to)\W*$",
+    r"\b\d+ ?[-–] ?$",
+    r"\b(?:i|we|you) (?:had|said|did|made|went|met|saw|spoke|\w{2,12}(?<!e)ed)(?: about)? $",
+)
+# And these do unless the time has a preposition of its own: "stop by at 5", but "by friday".
+_SHIFTS_A_BARE_TIME = re.compile(
+    r"\b(?:after|by|from|past|at|the|a|my|next|following|(?:up)?coming|previous|other|alternat\w+|"
+    rf"early|earlier|late|later|mid|end|quarter|{ORDINAL}|{_UNIT}s?|{_NAMES_A_WEEKDAY})[ -]*$|"
+    r"^(?!.*\b(?:turn|switch|put|log|sign|try|carry|move|work|keep|leave)\b).* on $"
 )
 _PLACE_OPENER = "new|los|las|san|sao|são|st|hong|tel|abu|cape|buenos|kuala|east|west|central|south"
 _ZONE = rf"(?:(?:{_PLACE_OPENER}) (?:\w+ )?|(?!(?:to|its?|log|the|about)\b))\w+ time"
-_SHIFTS_WHAT_PRECEDES = re.compile(
-    rf"[ ,]*(?:(?:or|except|excluding|but|until|till?|starting|from|then|next(?! {COUNTED})|"
-    rf"week|[ap]m|[ecmp]t|weekly|monthly|yearly|{_ZONE}|20\d\d)\b|"
-    rf"(?:to |and |- ?|\+)\d|(?:to|-) ?(?:{WEEKDAY}|{MONTH}|tomorrow|the \d\w+)\b)"
+_SHIFTS_WHAT_PRECEDES = _any_of(
+    r"(?:or|except|excluding|but|until|till?|starting|from|then|onwards?|week|[ap]m|[ecmp]t|"
+    rf"weekly|monthly|yearly|when|once|as soon as|and a (?:half|quarter)|{_ZONE}|20\d\d)\b",
+    rf"next\b(?! {COUNTED})|(?:before|after|following|prior)\b(?! {_ROUTINE})",
+    rf"(?:last|early|late|earlier|later|sharp|{ORDINAL}){_ALONE}|(?:two thousand|hundred)\b",
+    rf"(?:to |and |- ?|\+)(?:\d|{NUMBER_WORD}\b)",
+    rf"(?:to|-) ?(?:{WEEKDAY}|{MONTH}|tomorrow|the \d\w+)\b",
+    rf"of (?:the )?(?:{WEEKDAY}|tomorrow|today|day|{ORDINAL}{_ALONE})\b(?!['’]s)",
 )
+_MEASURE = rf"(?:mg|mcg|ml|g|units?|drops|pills|tablets|dollars|euros|pounds|{_UNIT}s?)\b"
+
 _ENDS_A_SERIES = re.compile(
     r"\b(?:(?:for|over) (?:\w+ ){0,4}(?:days|nights|mornings|evenings|week|weeks|months?|years?)|"
-    r"untill?|till?|except|excluding|apart from|unless|starting|beginning|ending|skip|"
-    r"stop (?:after|on)|x ?\d+|\d+ (?:times|days|weeks))\b"
+    r"untill?|till?|except|excluding|apart from|unless|starting|beginning|ending|skip|during|"
+    rf"while|only(?! with)|stop (?:after|on)|x ?\d+|(?:\d+|{NUMBER_WORD}) (?:times|days|weeks))\b"
 )
-_ORDINAL = r"\b(?<!['’]s )(?:[12]?\d|3[01])(?:st|nd|rd|th)\b"
-_DAY_NUMBER = r"(?:[12]?\d|3[01]|\w+teenth|t\w+ieth|(?:four|fif|six|seven|eigh|nin|ten)th)"
-_OVER_TWELVE = r"(?:1[3-9]|[23]\d)"
-_DATE_FORMS = (
-    rf"(?<![a-z] the )(?<!\bmy ){_ORDINAL}(?! {COUNTED}\b)",  # but not "buy the 2nd ticket"
-    rf"{_ORDINAL}(?=\W*(?:\||$))",
-    rf"\bon the {_DAY_NUMBER}\b(?! (?:{COUNTED}|bus|train|tram)\b)",
-    r"\b\d\d?([.-])\d\d?\1\d\d\b(?![.-]\d)",
-    rf"(?<![\w/]){_OVER_TWELVE}/\d\d?\b(?<!24/7)",
-    rf"\| +{_OVER_TWELVE}[.-](?:0?\d|1[0-2]) ",
-    rf"\b(?:on|early|mid|late) {MONTH}\b(?=\W*(?:\||$))",
-)
-_MAY_BE_A_DATE = re.compile("|".join(_DATE_FORMS))
-_NAME_A_DAY = {"day", "delay", "days_ahead"}
 _COURSE = re.compile(r"\bfor (?:the next )?\w+ (?:days|nights|mornings|evenings|weeks?)\b")
-_DAY_NAMES = ["tomorrow", "tonight", "everyday", *(day.lower() for day in WEEKDAYS)]
-_NOT_MISSPELT_DAYS = {*_DAY_NAMES, "sundae", "sundry", "monetary", "today"}
-# With no hour given, any of these may be meant as one.
-_HOUR = rf"(?:[012]?\d(?:[.h]?\d\d|h|ish)?|{SMALL})"
-_HOUR_LIKE = re.compile(
-    rf"(?:\|\W{{0,3}}|\b(?:at|by|around|before|after|half|past) |[@~]){_HOUR}\b|"
-    rf"(?<![\d.])\b(?!\d{{3}}\b){_HOUR}\W{{0,3}}(?:\||$)|"
-    r"\b(?:early|late|later|eod|end of (?:the )?day|dawn|dusk|sunrise|sunset|when i|"
-    r"(?:at|after|before|during) (?:breakfast|lunch|dinner|work|school|class|bed)|"
-    r"(?:lunch|dinner|bed) ?time)\b|\| +(?:eve|morn|aft|arvo|nite)\b"
+
+_DAY_ORDINAL = r"\b(?<!['’]s )(?:[12]?\d|3[01])(?:st|nd|rd|th)\b"
+_OVER_TWELVE = r"(?:1[3-9]|2\d|3[01])"
+# With no day given, any of these may be meant as one.
+_DATE_LIKE = _any_of(
+    rf"(?<![a-z] the )(?<!\bmy ){_DAY_ORDINAL}(?! {COUNTED}\b)",  # but not "buy the 2nd ticket"
+    rf"(?:{_DAY_ORDINAL}|\b(?!(?:first|second)\b){ORDINAL_WORD}|\bthe (?:first|second)){_ALONE}",
+    rf"\bon the (?:{_NUMBER}|{ORDINAL})\b(?![ -](?:{COUNTED}|bus|train|tram)\b)",
+    rf"(?:\b(?:on|the|in)|\||^) *{_NUMBER}{_ALONE}",
+    rf"(?<![\w.,-])(?<!for )(?:{_OVER_TWELVE}|(?!(?:{SMALL})\b){NUMBER_WORD})(?=\W{{0,4}}\|)",
+    r"\b\d\d?([.-])\d\d?\1\d\d\b(?![.-]\d)",
+    rf"(?<![\w'’])(?<!for )(?!(?:the|my|your|our|a|good|nice) )[\w'’]{{1,15}} (?:day|eve){_ALONE}",
+    rf"(?<![\w/]){_OVER_TWELVE}/\d\d?\b(?<!24/7)",
+    rf"(?<![\w./-])\d\d?[./-]\d\d?\.?(?=\W{{0,4}}\|)|\| +\d\d?[./-]\d\d?{_ALONE}",
+    rf"\| +{_OVER_TWELVE}[.-](?:0?\d|1[0-2]) ",
 )
+_HOUR = rf"(?:[012]?\d(?:[.h]?[0-5]\d|h|[ap])?|{NUMBER_WORD})"
+# With no hour given, any of these may be meant as one.
+_HOUR_LIKE = _any_of(
+    rf"(?:\|\W{{0,3}}|\b(?:at|by|around|before|after|half|past) |[@~]){_HOUR}\b",
+    rf"(?<![\d.])\b(?:{_HOUR}\W{{0,3}}\||(?!\d{{3}}\b){_HOUR}\W{{0,3}}$)",
+    r"\b(?:early|late|later|eod|cob|end of|close of|last thing|dawn|dusk|daybreak|sun(?:rise|set)|"
+    rf"sundown|overnight|(?:when|once|after|before) (?:i|we)|(?:at|after|before|during|with) "
+    rf"(?:my |the )?{_ROUTINE}|(?:{_ROUTINE}|tea|night|day) ?time)\b",
+    rf"{DAY_PART}{_ALONE}",
+    r"\| +(?:eve|morn|aft|arvo|nite)\b",
+)
+
+_OFTEN_MISSPELT = [
+    *("tomorrow", "tonight", "everyday", "morning", "afternoon", "evening"),
+    *(name.lower() for name in (*WEEKDAYS, *MONTHS) if len(name) > 5),
+]
+_NOT_MISSPELT = {
+    *_OFTEN_MISSPELT,
+    *("today", "sundae", "sundry", "sundar", "frida", "monetary", "mourning", "moaning"),
+    *("mooring", "forming", "mornings", "evenings", "seventh", "augusta", "augusto", "eventing"),
+}
 
 
 def refuse_shifted(before: str, words: str, after: str) -> None:
-    if shift := _SHIFTS_WHAT_FOLLOWS.search(before):
+    """Check the words on each side of a time."""
+    before = _PLAIN_TEXT.sub("_", before[-60:])
+    is_bare = not re.match("(?:at|on|in|every|each) |@", words)
+    if shift := _SHIFTS_WHAT_FOLLOWS.search(before) or (
+        is_bare and _SHIFTS_A_BARE_TIME.search(before)
+    ):
         raise unsure_about(shift[0] + words)
-    if shift := _SHIFTS_WHAT_PRECEDES.match(after):
-        raise unsure_about(words + shift[0])
-    # "At 9 30" and "in 1 hour 30": the number may be minutes.
-    if re.search(r"(?:at \d\d?|\dh|hr|hours?)$", words) and re.match(r"[ ;][0-5]\d\b", after):
-        raise unsure_about(words + after[:3])
+    if shift := _SHIFTS_WHAT_PRECEDES.match(after.lstrip(" ,")):
+        raise unsure_about(f"{words} {shift[0]}")
+    _refuse_split_number(before, words, after)
+
+
+def _refuse_split_number(before: str, words: str, after: str) -> None:
+    """A number beside the time may be a part of it, and its own last number may be text."""
+    if re.match(rf"{_NUMBER}(?![a-z]{{3}})", words) and (
+        more := re.search(rf"\b{_NUMBER} $", before)
+    ):
+        raise unsure_about(more[0] + words)
+    takes_minutes = re.search(rf"(?:at {_NUMBER}|\dh|hr|hours?)$", words)
+    if takes_minutes and (more := re.match(rf"[ ;](?:[0-5]\d|{NUMBER_WORD})\b", after)):
+        raise unsure_about(words + more[0])
+    if re.search(rf"\b{NUMBER_WORD}$", words) and (more := re.match(f" {_MEASURE}", after)):
+        raise unsure_about(words + more[0])
 
 
 def refuse_date_or_time(words: str) -> None:
@@ -93,34 +186,34 @@ def refuse_date_or_time(words: str) -> None:
 
 def refuse_leftovers(rest: str, when: When) -> None:
     """Check the lower-case words that remain, with GAP for each time phrase."""
-    if leftover := _TIME_LIKE.search(rest) or re.match(r"(?:week|month|year)ly(?! \w+ +\|)", rest):
+    _refuse_unread_end(rest, when)
+    rest = _PLAIN_TEXT.sub("_", re.sub(r"\b(?:https?://|www\.)\S+", "_", rest))
+    if leftover := _TIME_LIKE.search(rest):
         raise unsure_about(leftover[0])
+    if not when.given & {"day", "delay", "days_ahead"} and (date := _DATE_LIKE.search(rest)):
+        raise UserError(
+            f"Is {date[0].strip(GAP)!r} a date? Write it like: on 15 March at 9. "
+            "If it is part of your text, put the text in quotes."
+        )
+    for word in dict.fromkeys(re.findall(r"\b[a-z]{5,10}\b", rest)):
+        if word not in _NOT_MISSPELT and get_close_matches(word, _OFTEN_MISSPELT, 1, 0.8):
+            raise unsure_about(word)
+    has_hour = when.clocks or when.interval or (when.delay and when.delay % timedelta(days=1))
+    if not has_hour and (stray := _HOUR_LIKE.search(rest)):
+        raise unsure_about(stray[0])
+
+
+def _refuse_unread_end(rest: str, when: When) -> None:
     if when.repeats and (ending := _ENDS_A_SERIES.search(rest)):
         raise UserError(
             f"I can't start or end a repeat with {ending[0][:40]!r}. Say it like: for 7 days, "
             "or: until 3 March. If it is part of your text, put the text in quotes."
         )
-    if when.given <= {"clocks", "day_part"} and (course := _COURSE.search(rest)):
+    if when.given <= TIME_OF_DAY and (course := _COURSE.search(rest)):
         raise UserError(
             f"Once, or every day {course[0][:40]}? Add 'today' or 'every day' to say which."
         )
-    for length in re.findall(rf"\bfor ({DURATION})", rest):
-        if when.interval and duration_of(length) > when.interval:
-            raise unsure_about(f"for {length}")
-    if not when.given & _NAME_A_DAY and (date := _MAY_BE_A_DATE.search(rest)):
-        raise UserError(
-            f"Is {date[0].strip(GAP)!r} a date? Write it like: on 15 March at 9. "
-            "If it is part of your text, put the text in quotes."
-        )
-    for word in re.findall(r"\b[a-z]{5,10}\b", rest):
-        if word not in _NOT_MISSPELT_DAYS and get_close_matches(word, _DAY_NAMES, 1, 0.8):
-            raise unsure_about(word)
-    if not when.given & {"clocks", "delay", "interval"} and (stray := _HOUR_LIKE.search(rest)):
-        raise unsure_about(stray[0].strip(GAP))
-
-
-def unsure_about(words: str) -> UserError:
-    return UserError(
-        f"I'm not sure how to read {words.strip()[:60]!r}. Put the time first and your text in "
-        'quotes, like: friday at 18:30 "call Sam"'
-    )
+    if when.interval:
+        for length in re.findall(rf"\bfor ({DURATION})", rest):
+            if duration_of(length) > when.interval:
+                raise unsure_about(f"for {length}")

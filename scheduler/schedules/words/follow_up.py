@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable
 
 from wakeful.core.errors import UserError
-from wakeful.scheduler.schedules.words.phrases import find_phrases
-from wakeful.scheduler.schedules.words.reader import Question, Reminder, without_request
+from wakeful.scheduler.schedules.words.phrases import find_phrases, is_only_time
+from wakeful.scheduler.schedules.words.reader import Question, Reminder
+from wakeful.scheduler.schedules.words.requests import without_request
+from wakeful.scheduler.schedules.words.when import DAY
 
 _DECLINES = re.compile(r"(?i)(?:no|nothing|never ?mind|cancel|forget it|ok|okay|thanks)\W*$|.*\?$")
 _FILLERS = re.compile(
@@ -14,7 +16,6 @@ _FILLERS = re.compile(
 _PICKS = {"first": 0, "earlier": 0, "former": 0, "second": 1, "later": 1, "latter": 1}
 _PICKS_A_TIME = {"am": 0, "morning": 0, "pm": 1, "afternoon": 1, "evening": 1}
 _LONGEST_TIME = 80
-_NAME_A_DAY = {"days_ahead", "weeks_ahead", "weekdays", "day", "month"}
 
 
 def complete(
@@ -31,7 +32,8 @@ def complete(
     if isinstance(whole := read(answer), Reminder):
         is_retyped = _words(whole.text) <= _words(request) or _words(request) <= _words(answer)
         return answer if is_retyped else None
-    return f"{request} {bare}" if _is_only_time(request) else None
+    is_the_text = _is_only_time(request) and not _opens_with_a_time(bare)
+    return f"{request} {bare}" if is_the_text else None
 
 
 def _as_time(answer: str, asked: Reminder | Question) -> str | None:
@@ -50,21 +52,21 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.casefold()))
 
 
+def _opens_with_a_time(text: str) -> bool:
+    words = text.split()
+    return any(_is_only_time(" ".join(words[:count])) for count in (2, 3))
+
+
 def _is_only_time(text: str) -> bool:
-    if len(text) > _LONGEST_TIME:
-        return False
-    rest = text.lower()
-    for phrase in find_phrases(text.lower()):
-        rest = rest.replace(phrase.match[0], "", 1)
-    return not rest.strip(" ,")
+    return len(text) <= _LONGEST_TIME and is_only_time(text)
 
 
 def _without_overlap(request: str, answer: str) -> str:
     """The request without those time phrases that the answer gives anew."""
     try:
         given = {name for phrase in find_phrases(answer.lower()) for name in phrase.read().given}
-        if given & _NAME_A_DAY:
-            given |= _NAME_A_DAY
+        if given & DAY:
+            given |= DAY
         for phrase in find_phrases(request.lower()):
             if phrase.read().given & given:
                 exact = rf"(?i)(?<!\w){re.escape(phrase.match[0])}(?!\w)"

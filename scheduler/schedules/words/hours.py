@@ -24,7 +24,7 @@ _LATE_WORDS = re.compile(
 def times_of_day(when: When, text: str, *, after: time | None = None) -> list[time]:
     """The times that are meant. With `after`, a bare hour is the next that the clock shows."""
     if when.clocks is None:
-        return [time(USUAL_HOURS[when.day_part or "morning"])]
+        return [_usual_time(when.day_part or "morning")]
     bare = [clock for clock in when.clocks if not clock.is_certain]
     if bare and any(clock.has_am_pm for clock in when.clocks):
         raise _morning_or_evening(bare[0])
@@ -33,7 +33,7 @@ def times_of_day(when: When, text: str, *, after: time | None = None) -> list[ti
     for clock in when.clocks:
         hours = [clock.hour] if clock.is_certain or is_24_hour else _both_readings(clock)
         if when.day_part:
-            hours = [hour for hour in hours if hour in _POSSIBLE_HOURS[when.day_part]]
+            hours = [hour for hour in hours if hour in _POSSIBLE_HOURS[_broadly(when.day_part)]]
         if not hours:
             raise _morning_or_evening(clock)
         hour = hours[0] if len(hours) == 1 else _bare_hour(clock, text, after)
@@ -49,6 +49,17 @@ def times_at_any_hour(when: When, text: str) -> list[time]:
     if when.clocks and times != times_of_day(when, text, after=time(11, 59)):
         raise _morning_or_evening(when.clocks[0])
     return times
+
+
+def _usual_time(day_part: str) -> time:
+    if day_part not in USUAL_HOURS:
+        raise UserError(f"What time is {day_part}? Add one, like: at 7:30")
+    return time(USUAL_HOURS[day_part])
+
+
+def _broadly(day_part: str) -> str:
+    """Without "early" or "late"."""
+    return day_part.split()[-1]
 
 
 def _bare_hour(clock: ClockTime, text: str, after: time | None) -> int:
@@ -72,7 +83,7 @@ def _both_readings(clock: ClockTime) -> list[int]:
 
 def _time(hour: int, clock: ClockTime) -> time:
     minutes = (hour * 60 + clock.minute - clock.minutes_before) % (24 * 60)
-    return time(minutes // 60, minutes % 60)
+    return time(minutes // 60, minutes % 60, clock.second)
 
 
 def _morning_or_evening(clock: ClockTime) -> UserError:
@@ -83,7 +94,8 @@ def _morning_or_evening(clock: ClockTime) -> UserError:
 def is_after_midnight(when: When, clock: time) -> bool:
     """Whether the time belongs to the named day's night, and so to the next date."""
     is_midnight = clock == time() and not any(each.has_minutes for each in when.clocks or ())
-    return is_midnight or (when.day_part == "night" and clock < DAY_STARTS)
+    is_night = when.day_part is not None and _broadly(when.day_part) == "night"
+    return is_midnight or (is_night and clock < DAY_STARTS)
 
 
 def unclear_night(clock: time) -> UserError:

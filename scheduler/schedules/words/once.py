@@ -1,113 +1,200 @@
-"""Finds the moment of a reminder that does not repeat."""
+"""Finds the day and the time on the clock that a `When` names, if it does not repeat."""
 
 from calendar import monthrange
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 from wakeful.core.errors import UserError
-from wakeful.core.time.durations import describe_duration
-from wakeful.core.time.moments import DAYS_SEARCHED, WEEKDAYS
+from wakeful.core.time.moments import WEEKDAYS, YEARS, describe_time
 from wakeful.core.time.zones import instant_of, wall_time
 from wakeful.scheduler.schedules.cron_fields import LAST
-from wakeful.scheduler.schedules.one_shot import OneShotSchedule
 from wakeful.scheduler.schedules.words.hours import (
     is_after_midnight,
     times_at_any_hour,
     times_of_day,
     unclear_night,
 )
-from wakeful.scheduler.schedules.words.when import EitherError, When
+from wakeful.scheduler.schedules.words.when import DATE, TIME_OF_DAY, EitherError, Shift, When
 
 # Before this, "tomorrow" often means "after I have slept".
 _NIGHT_ENDS = time(4)
 _DAY = timedelta(days=1)
-_TIME_OF_DAY = ("clocks", "day_part")
+# 29 February can be eight years away.
+_MONTHS_SEARCHED = 8 * 12 + 1
 _MAY_BE_THE_ZONE = (
     "That is in UTC, since I don't know your time zone. Tell me your city, then ask again."
 )
 
 
-def one_shot(
+def coming_time(
     when: When, text: str, zone: ZoneInfo, now: datetime, *, zone_is_known: bool = True
-) -> OneShotSchedule:
-    """A clock time stays without an offset, so that it shows that it depends on the zone.
+) -> datetime:
+    """As `named_time`, but one that has passed is refused."""
+    wall = named_time(when, text, zone, now, zone_is_known=zone_is_known)
+    if instant_of(wall, zone) <= now:
+        raise UserError(
+            f"{wall:%a %Y-%m-%d %H:%M} has passed; "
+            f"it is now {wall_time(now, zone):%a %Y-%m-%d %H:%M}. "
+            + ("Give a later time, like: in 2 hours" if zone_is_known else _MAY_BE_THE_ZONE)
+        )
+    return wall
 
-    While the zone is unknown so is today's date, and a day that counts from it stays in words.
-    """
-    wall_now = wall_time(now, zone)
-    if when.delay and when.given == {"delay"}:
-        return OneShotSchedule.parse({"in": describe_duration(when.delay)})
+
+def named_time(
+    when: When, text: str, zone: ZoneInfo, now: datetime, *, zone_is_known: bool = True
+) -> datetime:
+    """The next time on the zone's clocks that fits, or else the last one that did."""
+    wall_now, when = wall_time(now, zone), _in_whole_days(when)
     if when.days_ahead == 1 and wall_now.time() < _NIGHT_ENDS:
         raise _which_day(wall_now.date(), wall_now.date() + _DAY)
-    if when.delay and not when.delay % _DAY and when.days_ahead is None:
-        when = replace(when, delay=None, days_ahead=when.delay.days)
-    days = possible_days(when, wall_now.date())
-    may_be_today = when.days_ahead == 0 or when.given == {"clocks"}
+    days = _possible_days(when, wall_now.date())
+    may_be_today = (when.days_ahead == 0 and not when.shift) or when.given == {"clocks"}
     if may_be_today and not zone_is_known:
         clock, *others = times_at_any_hour(when, text)
     else:
         clock, *others = times_of_day(when, text, after=wall_now.time() if may_be_today else None)
     if others:
         raise UserError("That is more than one time. Send one each, or say: every day at 8 and 20")
-    if is_after_midnight(when, clock) and when.given - set(_TIME_OF_DAY):
-        if when.days_ahead != 0:
+    if is_after_midnight(when, clock) and when.given - TIME_OF_DAY:
+        if not may_be_today:
             raise unclear_night(clock)
         days = [days[0], days[0] + _DAY]
-    for day in days:
-        wall = datetime.combine(day, clock)
-        if instant_of(wall, zone) > now:
-            words = None if zone_is_known else _from_today(when, clock)
-            return OneShotSchedule(at=words or wall.isoformat(timespec="minutes"))
-    raise UserError(
-        f"{days[-1]:%a %Y-%m-%d} {clock:%H:%M} has passed; it is now {wall_now:%a %Y-%m-%d %H:%M}. "
-        + ("Give a later time, like: in 2 hours" if zone_is_known else _MAY_BE_THE_ZONE)
-    )
+    walls = [datetime.combine(day, clock) for day in days]
+    return next((wall for wall in walls if instant_of(wall, zone) > now), walls[-1])
 
 
-def _from_today(when: When, clock: time) -> str | None:
-    """The moment in words that hold in any zone, unless it has a date of its own."""
-    day = when.given - set(_TIME_OF_DAY)
+def coming_day(when: When, today: date) -> date:
+    """The day of a start or an end. Said on a Friday, "until friday" is a week away."""
+    days = _possible_days(when, today)
+    return next((day for day in days if day > today), days[-1])
+
+
+def in_any_zone(when: When, clock: time) -> str | None:
+    """The moment in words that hold whatever today's date is, unless it has a date of its own."""
+    when, hour = _in_whole_days(when), describe_time(clock)
+    day = when.given - TIME_OF_DAY
     if not day or is_after_midnight(when, clock):
-        return f"{clock:%H:%M}"
+        return hour
     if day == {"days_ahead"}:
-        return f"in {when.days_ahead} days {clock:%H:%M}"
+        return f"in {when.days_ahead} days {hour}"
     if day == {"weekdays"} and when.weekdays:
-        return f"{WEEKDAYS[when.weekdays[0]]} {clock:%H:%M}"
+        return f"{WEEKDAYS[when.weekdays[0]]} {hour}"
     return None
 
 
-def possible_days(when: When, today: date) -> list[date]:
+def _in_whole_days(when: When) -> When:
+    """With a time of day, "in 3 days" names a day."""
+    if when.delay and not when.delay % _DAY and when.days_ahead is None:
+        return replace(when, delay=None, days_ahead=when.delay.days)
+    return when
+
+
+def _possible_days(when: When, today: date) -> list[date]:
     """The days that fit, earliest first."""
-    if when.day is not None:
-        when.require_only("day", "month", "year", "weekdays", *_TIME_OF_DAY)
-        days = _dates(when, today)
-    elif when.days_ahead is not None:
-        when.require_only("days_ahead", "weekdays", *_TIME_OF_DAY)
-        days = [today + when.days_ahead * _DAY]
-    elif when.months_ahead is not None:
-        when.require_only("months_ahead", *_TIME_OF_DAY)
-        year, month = divmod(today.year * 12 + today.month - 1 + when.months_ahead, 12)
-        days = [date(year, month + 1, min(today.day, monthrange(year, month + 1)[1]))]
-    elif when.weekdays or when.weeks_ahead is not None:
-        when.require_only("weekdays", "weeks_ahead", "says_next", *_TIME_OF_DAY)
+    if when.shift:
+        return [_shifted_day(replace(when, shift=None), when.shift, today)]
+    if when.given & DATE:
+        when.require_only(*DATE, "weekdays", "says_next", *TIME_OF_DAY)
+        return [_named_date(when, today)]
+    if when.days_ahead is not None:
+        when.require_only("days_ahead", "weekdays", *TIME_OF_DAY)
+        return [_on_its_weekday(when, today + when.days_ahead * _DAY)]
+    if when.months_ahead is not None:
+        when.require_only("months_ahead", *TIME_OF_DAY)
+        return [_moved(today, Shift(months=when.months_ahead))]
+    if when.weekdays or when.weeks_ahead is not None:
+        when.require_only("weekdays", "weeks_ahead", "says_next", *TIME_OF_DAY)
         return _named_weekday(when, today)
+    when.require_only(*TIME_OF_DAY)
+    return [today, today + _DAY]
+
+
+def _shifted_day(when: When, shift: Shift, today: date) -> date:
+    """It may count from a day that has just passed, as "3 days after 5 March" on the 6th."""
+    days = _possible_days(when, today)
+    if when.given - TIME_OF_DAY in ({"day"}, {"day", "month"}):
+        reach = _moved(today, Shift(-shift.days, -shift.months))
+        days.append(_named_date(when, min(reach, today)))
+    first, *others = sorted({_moved(day, shift) for day in days})
+    if others:
+        raise _which_day(first, others[0])
+    return first
+
+
+def _moved(day: date, shift: Shift) -> date:
+    year, month = divmod(day.year * 12 + day.month - 1 + shift.months, 12)
+    if year not in YEARS:
+        raise UserError(f"The year must be from {YEARS[0]} to {YEARS[-1]}.")
+    last = monthrange(year, month + 1)[1]
+    return date(year, month + 1, min(day.day, last)) + shift.days * _DAY
+
+
+def _named_date(when: When, today: date) -> date:
+    if when.day is None and not (when.nth and (when.month or when.which_month is not None)):
+        raise UserError("On which day? Say it like: on 3 March at 9")
+    dates = list(islice(_dates(when, today), 2))
+    if not dates:
+        raise UserError("There is no such date. Write it like: on 3 March at 9")
+    if when.may_swap:
+        swapped = next(_dates(replace(when, day=when.month, month=when.day), today))
+        return _one_way_round(when, dates[0], swapped)
+    if when.says_next and when.month and dates[0].year == today.year and dates[1:]:
+        raise EitherError(*(f"{day.day} {day:%B %Y}" for day in dates))
+    if when.weekdays and not when.month and _fits(when, dates[-1]):
+        # "Monday the 8th" can be next month's, unless it looks like a slip of one day.
+        is_near = any(_fits(when, dates[0] + slip * _DAY) for slip in (-1, 0, 1))
+        return _on_its_weekday(when, dates[0] if is_near else dates[-1])
+    return _on_its_weekday(when, dates[0])
+
+
+def _dates(when: When, today: date) -> Iterator[date]:
+    """Those that fit, earliest first. They are past only if their month or year was named."""
+    year = when.year if when.which_year is None else today.year + when.which_year
+    if when.which_month is not None:
+        months = [_moved(today, Shift(months=when.which_month))]
+    elif year and when.month:
+        months = [_moved(date(year, 1, 1), Shift(months=ahead)) for ahead in range(12)]
+    elif year:
+        raise UserError("In which month? Say it like: on 3 March 2030 at 9")
     else:
-        when.require_only(*_TIME_OF_DAY)
-        return [today, today + _DAY]
-    if when.weekdays and when.weekdays != (days[0].weekday(),):
-        raise UserError(f"{days[0]:%Y-%m-%d} is a {days[0]:%A}. Send just the day or the date.")
-    return days[:1] if when.weekdays else days
+        months = [_moved(today, Shift(months=ahead)) for ahead in range(_MONTHS_SEARCHED)]
+    may_be_past = year or when.which_month is not None
+    for month in months:
+        if when.month in (None, month.month) and year in (None, month.year):
+            yield from (day for day in _in_month(when, month) if may_be_past or day >= today)
 
 
-def _dates(when: When, today: date) -> list[date]:
-    first = date(when.year, 1, 1) if when.year else today
-    for ahead in range(366 if when.year else DAYS_SEARCHED):
-        day = first + ahead * _DAY
-        is_the_day = (day + _DAY).day == 1 if when.day == LAST else day.day == when.day
-        if is_the_day and when.month in (None, day.month):
-            return [day]
-    raise UserError("There is no such date. Write it like: on 3 March at 9")
+def _in_month(when: When, month: date) -> list[date]:
+    """The one day of this month that fits, or none."""
+    last = monthrange(month.year, month.month)[1]
+    days = [month.replace(day=day) for day in range(1, last + 1)]
+    if when.nth:
+        days = [day for day in days if _fits(when, day)]
+    position = when.nth or when.day or 0
+    found = days[-1:] if position == LAST else days[position - 1 : position]
+    return [day for day in found if when.day in (None, LAST, day.day)]
+
+
+def _one_way_round(when: When, one: date, other: date) -> date:
+    """Of 1 February and 2 January for 01/02, the one that a weekday picks out."""
+    fitting = [day for day in (one, other) if _fits(when, day)]
+    if len(fitting) == 1:
+        return fitting[0]
+    year = f" {when.year}" if when.year else ""
+    raise EitherError(*(f"{day.day} {day:%B}{year}" for day in sorted((one, other))))
+
+
+def _fits(when: When, day: date) -> bool:
+    return when.weekdays == (day.weekday(),)
+
+
+def _on_its_weekday(when: When, day: date) -> date:
+    if when.weekdays and not _fits(when, day):
+        raise UserError(f"{day:%Y-%m-%d} is a {day:%A}. Send just the day or the date.")
+    return day
 
 
 def _named_weekday(when: When, today: date) -> list[date]:
@@ -118,12 +205,15 @@ def _named_weekday(when: When, today: date) -> list[date]:
     this_week = today + (when.weekdays[0] - today.weekday()) * _DAY
     next_week = this_week + 7 * _DAY
     if when.weeks_ahead is not None:
-        return [next_week if when.weeks_ahead else this_week]
+        return [this_week + when.weeks_ahead * 7 * _DAY]
     if when.says_next and this_week > today:
         raise _which_day(this_week, next_week)
-    return [next_week] if when.says_next else [this_week, next_week]
+    if when.says_next or this_week < today:
+        return [next_week]
+    return [this_week, next_week] if this_week == today else [this_week]
 
 
 def _which_day(one: date, other: date) -> UserError:
-    first, second = (f"{day:%a} {day.day} {day:%b}" for day in (one, other))
+    years = " %Y" if (other - one).days > 300 else ""
+    first, second = (f"{day:%a} {day.day} {day:%b{years}}" for day in (one, other))
     return EitherError(first, second)

@@ -3,27 +3,18 @@
 The grammar is imported at first use, since compiling it would slow every start.
 """
 
-import re
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from zoneinfo import ZoneInfo
 
 from wakeful.core.errors import UserError
+from wakeful.core.time.durations import describe_duration
 from wakeful.scheduler.schedules.kinds import Schedule
-from wakeful.scheduler.schedules.words.when import EitherError
+from wakeful.scheduler.schedules.one_shot import OneShotSchedule
+from wakeful.scheduler.schedules.words.when import EitherError, When
 
 MAX_REMINDER_LENGTH = 4096
-_OPENING_LENGTH = 120
-
-_REQUEST = (
-    r"(?:(?:hey|hi|ok|okay|please|pls|plz|(?:can|could|would|will) (?:you|u))[ ,!]+){0,3}"
-    r"(?:remind me|set (?:a |me a )?reminder)\b"
-)
-# "Remind me what we said" asks for an answer now.
-_ASKS_TO_RECALL = r"(?: again)?,? (?:what|who|why|how|where|which|when)\b"
-_OPENING = re.compile(rf"(?i)^(?:{_REQUEST}|me\b(?= ))[ ,:]*")
-_CLOSING = re.compile(r"(?i)[ ,]{1,2}(?:please|pls|thanks|thank you|thx)[.!?]{0,3}$")
 
 
 @dataclass(frozen=True)
@@ -63,44 +54,25 @@ class Question:
 
 
 def is_reminder_request(text: str) -> bool:
-    """Whether it starts with "remind me", or with a time and then "remind me"."""
-    opening = text.lstrip()[:_OPENING_LENGTH].lower()
-    request = re.search(rf"\b{_REQUEST}(?!{_ASKS_TO_RECALL})", opening)
-    if request is None:
-        return False
-    from wakeful.scheduler.schedules.words.phrases import find_phrases
+    """Whether it opens with "remind me" or the like, or with a time and then that."""
+    from wakeful.scheduler.schedules.words.requests import asks_for_a_reminder
 
-    before = opening[: request.start()]
-    for phrase in find_phrases(before):
-        before = before.replace(phrase.match[0], "", 1)
-    return not before.strip(" ,")
-
-
-def without_request(text: str) -> str:
-    """Without "remind me", "please" and extra spaces."""
-    message = "\n".join(" ".join(line.split()) for line in text.strip().splitlines())
-    return _CLOSING.sub("", _OPENING.sub("", message))
+    return asks_for_a_reminder(text)
 
 
 def read_reminder(
     text: str, zone: ZoneInfo, now: datetime, *, zone_is_known: bool = True
 ) -> Reminder | Question:
     """Read the words after /remind, or a whole "remind me to ..." sentence."""
-    from wakeful.scheduler.schedules.words.bounds import bounded_repeat
-    from wakeful.scheduler.schedules.words.once import one_shot
+    from wakeful.scheduler.schedules.words.requests import refuse_other_wishes, without_request
     from wakeful.scheduler.schedules.words.sentence import split_sentence
 
     if len(text) > MAX_REMINDER_LENGTH:
         return Question(f"That is too long. Keep it to {MAX_REMINDER_LENGTH} characters.")
     try:
-        when, what = split_sentence(without_request(text))
-        nag, when = when.nag, replace(when, nag=None)
-        if when.repeats:
-            repeat = bounded_repeat(when, what, zone, now)
-            return Reminder(repeat.schedule, what, repeat.until, repeat.max_runs, nag)
-        schedule = one_shot(when, what, zone, now, zone_is_known=zone_is_known)
-        schedule.resolved(zone, now)  # refuses a year out of range now, rather than on saving
-        return Reminder(schedule, what, nag=nag)
+        sentence = split_sentence(without_request(text))
+        refuse_other_wishes(sentence.unquoted)
+        return _reminder(sentence.when, sentence.text, zone, now, zone_is_known)
     except UserError as error:
         return Question(str(error), error.choices if isinstance(error, EitherError) else ())
 
@@ -109,11 +81,45 @@ def read_schedule(
     text: str, zone: ZoneInfo, now: datetime, *, zone_is_known: bool = True
 ) -> SaidSchedule | None:
     """The schedule in any request, such as "every day at 8 sum up the news". None if unsure."""
+    from wakeful.scheduler.schedules.words.requests import calls_something_off, without_request
     from wakeful.scheduler.schedules.words.sentence import split_sentence
 
-    read = read_reminder(text, zone, now, zone_is_known=zone_is_known)
-    if isinstance(read, Question):
+    if len(text) > MAX_REMINDER_LENGTH or calls_something_off(text):
         return None
-    when, _ = split_sentence(without_request(text))
+    try:
+        when, what, _ = split_sentence(without_request(text))
+        read = _reminder(when, what, zone, now, zone_is_known)
+    except UserError:
+        return None
     is_exact = when.clocks or when.interval or when.given == {"delay"}
     return SaidSchedule(read.schedule, read.until, read.max_runs, hour_is_assumed=not is_exact)
+
+
+def _reminder(
+    when: When, text: str, zone: ZoneInfo, now: datetime, zone_is_known: bool
+) -> Reminder:
+    from wakeful.scheduler.schedules.words.repeats import bounded_repeat
+
+    nag, when = when.nag, replace(when, nag=None)
+    if when.repeats:
+        repeat = bounded_repeat(when, text, zone, now)
+        return Reminder(repeat.schedule, text, repeat.until, repeat.max_runs, nag)
+    schedule = _one_shot(when, text, zone, now, zone_is_known)
+    schedule.resolved(zone, now)  # refuses a year out of range now, rather than on saving
+    return Reminder(schedule, text, nag=nag)
+
+
+def _one_shot(
+    when: When, text: str, zone: ZoneInfo, now: datetime, zone_is_known: bool
+) -> OneShotSchedule:
+    """A clock time stays without an offset, so that it shows that it depends on the zone.
+
+    While the zone is unknown so is today's date, and a day that counts from it stays in words.
+    """
+    from wakeful.scheduler.schedules.words.once import coming_time, in_any_zone
+
+    if when.delay and when.given == {"delay"}:
+        return OneShotSchedule.parse({"in": describe_duration(when.delay)})
+    wall = coming_time(when, text, zone, now, zone_is_known=zone_is_known)
+    words = None if zone_is_known else in_any_zone(when, wall.time())
+    return OneShotSchedule(at=words or wall.isoformat("T", "seconds" if wall.second else "minutes"))

@@ -4,18 +4,32 @@ import re
 from dataclasses import dataclass
 from functools import reduce
 from string import ascii_lowercase, ascii_uppercase
+from typing import NamedTuple
 
 from wakeful.core.errors import UserError
 from wakeful.scheduler.schedules.words.doubts import (
     GAP,
+    LABEL,
+    MONTH_OR_NAME,
     refuse_date_or_time,
     refuse_leftovers,
     refuse_shifted,
-    unsure_about,
 )
-from wakeful.scheduler.schedules.words.phrases import BARE_CLOCK, Phrase, find_phrases
-from wakeful.scheduler.schedules.words.vocabulary import CLOCK, DAY_PART, DURATION, SMALL, WEEKDAY
-from wakeful.scheduler.schedules.words.when import When
+from wakeful.scheduler.schedules.words.language import refuse_other_languages
+from wakeful.scheduler.schedules.words.moment_phrases import BARE_CLOCK
+from wakeful.scheduler.schedules.words.phrases import Phrase, find_phrases
+from wakeful.scheduler.schedules.words.requests import refuse_talk_of_reminders
+from wakeful.scheduler.schedules.words.vocabulary import (
+    CLOCK,
+    DAY_PART,
+    DURATION,
+    NUMBER_WORD,
+    ORDINAL,
+    QUARTER_IN_WORDS,
+    SMALL,
+    WEEKDAY,
+)
+from wakeful.scheduler.schedules.words.when import When, unsure_about
 
 # Unlike str.lower(), this keeps every character in its place.
 _LOWER = str.maketrans(ascii_uppercase + "\n", ascii_lowercase + " ")
@@ -26,10 +40,12 @@ _BETWEEN_PHRASES = re.compile(r"[ ,]*(?:- |for |and |then )?")
 _NOTHING_BEFORE = re.compile(r"\W*(?:for |to )?")
 _NOTHING_AFTER = re.compile(r"\W*")
 # After these a time is what the reminder is about, as in "book a table for friday".
-_ABOUT = re.compile(r"\b(?:for|to|about|of|is|are|was|it'?s|the|a|my|our|good|due|starts|closes) $")
+_ABOUT = re.compile(r"\b(?:for|to|about|of|is|are|was|it'?s|good|due|starts|closes) $")
+_ARTICLE = re.compile(r"\b(?:the|a|my|our) $")
 # Before a noun these are no time at all, as in "sun cream" and "look at 3 flats".
 _ADJECTIVE = re.compile(
-    rf"{WEEKDAY}|daily|nightly|hourly|at (?:\d+|{SMALL})|(?:on )?the \d+\w\w|\d/\d"
+    rf"{WEEKDAY}|daily|nightly|hourly|at (?:\d+|{SMALL})|(?:on )?the {ORDINAL}|\d/\d|"
+    rf"{QUARTER_IN_WORDS}|{MONTH_OR_NAME} (?:\d+|{NUMBER_WORD})"
 )
 _NOUN = re.compile(
     r" (?!(?:to|about|that|for|and|with|re|regarding|before|after|if|so|in|on|at|or|when)\b)\w"
@@ -37,12 +53,23 @@ _NOUN = re.compile(
 # Between two times these suggest that the second is the topic: "tomorrow book a table at 7pm".
 _REPORTS = re.compile(
     r"\b(?:tell|ask|say|know|that|if|whether|about|confirm|reserve|cancel|"
-    r"(?:re)?schedule|book(?! club))\b"
+    r"plan|prep(?:are)?|(?:re)?schedule|book(?! club))\b"
+)
+# An errand that has its object, and takes no amount: "to call Sam", but not "to pay Sam".
+_WHOLE_ERRAND = re.compile(
+    r"to (?!(?:take|give|pay|buy|order|send|transfer|lend|bring|get|add|use|inject|feed|watch|"
+    r"play|read|set|do|make|put|apply)\b)(?:[a-z]+ ){2,4}"
 )
 _FILLER_BEFORE = re.compile(
-    r"(?i)^[\s,:;.–—-]*(?:(?:please|pls)\b,? ?)?(?:remind me\b ?)?"
-    r"(?:(?:don['’]?t forget|remember) (?=to ))?(?:(?:to|that|about)\b ?)?"
+    r"(?i)^[\s,:;.–—-]*(?:(?:please|pls)\b,? ?)?"
+    r"(?:(?:don['’]?t forget|remember) (?=to ))?(?:(?:to|that|about|of)(?: |$))?"
 )
+
+
+class Sentence(NamedTuple):
+    when: When
+    text: str
+    unquoted: str  # The text in lower case, with its "to" or "about" and without what is quoted.
 
 
 @dataclass(frozen=True)
@@ -64,36 +91,70 @@ class _Run:
 
     @property
     def belongs_to_the_text(self) -> bool:
-        if _ABOUT.search(self.before) and not _NOTHING_BEFORE.fullmatch(self.before):
+        if _ABOUT.search(self.before[-20:]) and not _NOTHING_BEFORE.fullmatch(self.before):
             return not self.words.startswith(("every", "each", "in "))
+        if _ARTICLE.search(self.before[-20:]) and _NOUN.match(self.after):
+            return True  # "the 8pm show"
         if re.fullmatch(DAY_PART, self.words):
             return True
         is_adjective = _ADJECTIVE.fullmatch(self.words) and _NOUN.match(self.after)
         return bool(is_adjective) and self.is_in_the_middle
 
 
-def split_sentence(message: str) -> tuple[When, str]:
+def split_sentence(message: str) -> Sentence:
     """The time and the text. What stands in double quotes is always text."""
-    words = _QUOTED.sub(lambda quoted: _HIDDEN * len(quoted[0]), message.translate(_LOWER))
+    unquoted = _QUOTED.sub(lambda quoted: _HIDDEN * len(quoted[0]), message)
+    words = unquoted.translate(_LOWER)
     runs = _runs(words)
     times = [run for run in runs if not run.belongs_to_the_text]
-    if len(runs) > 1 and re.fullmatch(DURATION, runs[0].words):
-        times.remove(runs[0])  # "10 min walk at 5pm"
+    if len(times) > 1 and re.fullmatch(DURATION, times[0].words):
+        del times[0]  # "10 min walk at 5pm"
+    rest = " ".join(" ".join(_around(times, words)).split()).strip(" ,.:;!?-")
+    refuse_other_languages(" ".join(_around(times, unquoted)), " ".join(t.words for t in times))
+    refuse_talk_of_reminders(rest)
+    when = _read(times)
+    _refuse_strays(times, words)
+    for run in times:
+        refuse_shifted(run.before, run.words, run.after)
+    refuse_leftovers(GAP.join(_around(runs, words)), when)
+    if len(times) < len(runs) and not when.given & {"clocks", "delay", "interval"}:
+        _refuse_unused([run for run in runs if run not in times], when)
+    return Sentence(when, _text(_around(times, message)), rest)
+
+
+def read_time_alone(text: str) -> When | None:
+    """What the text says, if all of it is one time. A bare "30m" does not say from when."""
+    words = " ".join(text.translate(_LOWER).split())
+    match _runs(words):
+        case [run] if not (run.before + run.after).strip(".") and not re.fullmatch(DURATION, words):
+            return _read([run])
+    return None
+
+
+def _read(times: list[_Run]) -> When:
     for run in times:
         refuse_date_or_time(run.words)
     when = reduce(When.joined, (run.read() for run in times), When())
     if when.given <= {"nag"}:
         raise UserError("When should I remind you? Say it like: tomorrow at 9")
-    if len(times) > 1 and (stray := [run for run in times if run.is_in_the_middle]):
-        raise unsure_about(stray[0].words)
+    return when
+
+
+def _refuse_strays(times: list[_Run], words: str) -> None:
+    """A time in the midst of the text may be a part of it."""
+    for run in times:
+        may_count = re.search(rf"the {ORDINAL}$", run.words) and _NOUN.match(run.after)
+        if run.is_in_the_middle and (len(times) > 1 or may_count):
+            raise unsure_about(run.words)
     if len(times) > 1 and _REPORTS.search(_around(times, words)[1]):
         raise unsure_about(times[-1].words)
-    for run in times:
-        refuse_shifted(run.before, run.words, run.after)
-    refuse_leftovers(GAP.join(_around(runs, words)), when)
-    if len(times) < len(runs) and not when.given & {"clocks", "delay", "interval", "day_part"}:
-        raise unsure_about(next(run.words for run in runs if run not in times))
-    return when, _text(_around(times, message))
+
+
+def _refuse_unused(unused: list[_Run], when: When) -> None:
+    """With no hour given, a time that was taken for text may have been meant as the hour."""
+    for run in unused:
+        if not when.day_part or re.search(rf"\b{CLOCK}(?!\w)", run.words):
+            raise unsure_about(run.words)
 
 
 def _runs(words: str) -> list[_Run]:
@@ -101,8 +162,8 @@ def _runs(words: str) -> list[_Run]:
     end = 0
     for phrase in find_phrases(words):
         if not groups or not _BETWEEN_PHRASES.fullmatch(words, end, phrase.match.start()):
-            if phrase.match.start() and re.fullmatch(BARE_CLOCK, phrase.match[0]):
-                continue  # on its own, 12.50 may be a price
+            if _may_be_an_amount(phrase):
+                continue
             groups.append([])
         elif _describes_a_noun(phrase, groups[-1][-1]):
             continue
@@ -112,6 +173,16 @@ def _runs(words: str) -> list[_Run]:
     return [
         _Run(group, words[:start], words[start:end], words[end:]) for group, start, end in spans
     ]
+
+
+def _may_be_an_amount(phrase: Phrase) -> bool:
+    """After other words 12.50 may be a price, and "two in the morning" a dose."""
+    words, start = phrase.match[0], phrase.match.start()
+    if start == 0 or not re.fullmatch(rf"{BARE_CLOCK}|\d\d?|{SMALL}", words):
+        return False
+    errand = _WHOLE_ERRAND.fullmatch(phrase.match.string, 0, start)
+    is_labelled = errand and re.search(rf"\b{LABEL} $", errand[0])
+    return bool(not errand or is_labelled or re.fullmatch(rf"{BARE_CLOCK}|one", words))
 
 
 def _describes_a_noun(phrase: Phrase, previous: Phrase) -> bool:

@@ -9,28 +9,26 @@ from wakeful.core.time.moments import MONTHS, WEEKDAYS
 from wakeful.scheduler.schedules.cron_fields import LAST
 from wakeful.scheduler.schedules.words.when import ClockTime
 
-_SMALL = "one two three four five six seven eight nine ten eleven twelve"
-_NUMBERS = {word: number for number, word in enumerate(_SMALL.split(), 1)} | {
-    "a": 1,
-    "an": 1,
-    "once": 1,
-    "twice": 2,
-    "other": 2,
-    "a couple of": 2,
-    "a couple": 2,
-    "fifteen": 15,
-    "twenty": 20,
-    "thirty": 30,
-    "forty": 40,
-    "fifty": 50,
-    "sixty": 60,
-    "ninety": 90,
+_CARDINALS = (
+    *("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven"),
+    *("twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
+)
+_ORDINALS = (
+    *("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"),
+    *("tenth", "eleventh", "twelfth", *(f"{teen}th" for teen in _CARDINALS[12:]), "twentieth"),
+)
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_NUMBERS = {
+    **{word: number for number, word in enumerate(_CARDINALS, 1)},
+    **{word: number for number, word in enumerate(_ORDINALS, 1)},
+    **{word: tens * 10 for tens, word in enumerate(_TENS, 2)},
+    **dict.fromkeys(("a", "an", "the", "once"), 1),
+    **dict.fromkeys(("twice", "other", "a couple", "a couple of"), 2),
+    "o": 0,
+    "oh": 0,
     "quarter": 15,
     "half": 30,
-    "first": 1,
-    "second": 2,
-    "third": 3,
-    "fourth": 4,
+    "thirtieth": 30,
     "last": LAST,
 }
 _FRACTIONS = {
@@ -39,12 +37,13 @@ _FRACTIONS = {
     r"(?:a )?fortnight": "14d",
 }
 
-SMALL = _SMALL.replace(" ", "|")
-COUNT = (
-    r"(?:\d{1,5}(?:\.\d\d?)?|a couple(?: of)?|"
-    rf"(?:twenty|thirty|forty|fifty)[ -](?:{'|'.join(_SMALL.split()[:9])})|"
-    rf"fifteen|twenty|thirty|forty|fifty|sixty|ninety|(?:{SMALL}|an?)(?= ))"
-)
+SMALL = "|".join(_CARDINALS[:12])
+_ONES = "|".join(_CARDINALS[:9])
+_FROM_TEN = rf"(?:(?:{'|'.join(_TENS)})(?:[ -](?:{_ONES}))?|{'|'.join(_CARDINALS[9:])})"
+NUMBER_WORD = rf"(?:{_FROM_TEN}|{_ONES})"
+ORDINAL_WORD = rf"(?:(?:twenty[ -]|thirty[ -])?(?:{'|'.join(_ORDINALS)})|thirtieth)"
+ORDINAL = rf"(?:\d\d?(?:st|nd|rd|th)|{ORDINAL_WORD})"
+COUNT = rf"(?:\d{{1,5}}(?:\.\d\d?)?|a couple(?: of)?|(?:{NUMBER_WORD}|an?)(?= ))"
 UNIT = "(?:{})(?![a-z])".format("|".join(unit for unit in UNITS if not unit.startswith("mil")))
 _AND_A_HALF = "(?: and a half)?"
 _LENGTH = rf"(?:{'|'.join(_FRACTIONS)}|{COUNT}{_AND_A_HALF} ?{UNIT}{_AND_A_HALF})"
@@ -53,35 +52,44 @@ DURATION = rf"{_LENGTH}(?:(?: and | )?{_LENGTH}){{0,2}}(?:(?<=h)[0-5]\d)?"
 FULL_WEEKDAY = f"(?:{'|'.join(WEEKDAYS).lower()})"
 WEEKDAY = rf"(?:{FULL_WEEKDAY}|mon|tues?|weds?|thu(?:rs?)?|fri|sat|sun)"
 MONTH = "(?:sept|{})".format("|".join(f"{month}|{month[:3]}" for month in MONTHS).lower())
+TOMORROW = "(?:tomm?orr?ow|tmr{1,2}w?|tmro|tmw|tomoz?|tomoro|2morr?ow?)"
 USUAL_HOURS = {"morning": 9, "afternoon": 15, "evening": 18, "night": 20}
 DAY_PART = f"(?:{'|'.join(USUAL_HOURS)})"
 # What an ordinal counts when it is no date.
 COUNTED = (
     "(?:dose|tablet|pill|shot|jab|injection|floor|street|st|ave|avenue|grade|class|birthday|"
-    "anniversary|coat|load|round|half|session|lesson|interview|payment|instal+ment|draft)"
+    "anniversary|coat|load|round|half|session|lesson|interview|payment|instal+ment|draft|"
+    "shelf|page|chapter|try|attempt|batch|aid|thing|time|one|hand)"
 )
 AND = r"(?:,? and |, ?| ?[&+/] ?)"
 THROUGH = r"(?: ?[-–] ?| to | through | thru )"
 
-_AM_PM = r" ?[ap]\.?m\b\.?"
+_AM_PM = r"(?: ?[ap]\.? ?m\b\.?|(?<=:\d\d)[ap]\b)"
 _O_CLOCK = r" ?o['’ ]?clock"
-_NAMED = r"(?:12 ?)?(?:noon|midday|midnight)"
+_NAMED = r"(?:(?:12(?::00)?|twelve)(?: o['’]?clock)? ?)?(?:noon|mid[ -]?day|mid[ -]?night)"
 _HOUR = rf"(?:\d\d?|{SMALL})"
-# In digits, "10 to 5" could be a range.
-_MINUTES_OFF = "(?:five|ten|twenty) (?:past|to)|(?:5|10|20|25) past"
-_SPOKEN = rf"(?:half past|(?:a )?quarter (?:past|to)|{_MINUTES_OFF}) {_HOUR}"
+_MINUTE_WORD = rf"(?:oh?[ -](?:{_ONES})|{_FROM_TEN})"
+_MINUTES = " min(?:ute)?s?"
+# "10 to 5" and "two to three" could be ranges.
+_MINUTES_OFF = (
+    rf"(?:half past|(?:(?:a )?quarter|five|ten|twenty(?:[ -]five)?) (?:past|after|to|till?)|"
+    rf"(?:5|10|15|20|25) past|(?:\d\d?|{NUMBER_WORD}){_MINUTES} (?:past|to))"
+)
+QUARTER_IN_WORDS = rf"(?:{SMALL})[ -](?:fifteen|thirty|forty[ -]five)"
 # A sure clock time cannot be any other number; the rest need an "at".
 SURE_CLOCK = (
-    rf"(?:{_NAMED}|{_SPOKEN}(?:{_AM_PM})?|{_HOUR}(?:[:.]?\d\d)?{_AM_PM}|"
-    rf"{_HOUR}{_O_CLOCK}(?:{_AM_PM})?|\d\d?:\d\d(?:h| ?hrs)?)"
+    rf"(?:{_NAMED}|{_MINUTES_OFF} {_HOUR}(?:{_O_CLOCK})?{_AM_PM}?|"
+    rf"{_HOUR}(?:[:.]?\d\d(?::\d\d)?|[ -]{_MINUTE_WORD}|{_O_CLOCK})?{_AM_PM}|{_HOUR}{_O_CLOCK}|"
+    rf"\d\d?:\d\d(?::\d\d)?(?:h| ?hrs|{_O_CLOCK})?|\d\d? (?:15|[2-5]\d){_AM_PM}|{QUARTER_IN_WORDS})"
 )
 CLOCK = (
-    rf"(?:\d\d? [0-5]\d{_AM_PM}|{SURE_CLOCK}|\d\d?[.h]\d\d|(?:0\d|1\d|2[0-3])[0-5]\d|"
-    rf"(?:{SMALL})[ -](?:fifteen|thirty|forty[ -]five)(?:{_AM_PM})?|\d\d?h|{_HOUR})"
+    rf"(?:\d\d? [0-5]\d{_AM_PM}|{SURE_CLOCK}|\d\d?[.h]\d\d|"
+    rf"(?:0\d|1\d|2[0-3])[0-5]\d(?: ?hrs| hours)?|(?:{SMALL})[ -]{_MINUTE_WORD}|\d\d?h|{_HOUR})"
 )
-_CLOCK_PARTS = re.compile(
-    rf"(?:(?:a )?(?P<offset>\w+) (?P<way>past|to) )?(?P<hour>\d\d??(?=\d\d\D*$)|{_HOUR})"
-    r"(?:[:.h -]?(?P<minute>\d\d|fifteen|thirty|forty[ -]five))?(?P<rest>\D*)"
+_CLOCK_PARTS = (
+    rf"(?:(?:a )?(?P<offset>.+?)(?:{_MINUTES})? (?P<way>past|after|to|till?) )?"
+    rf"(?P<hour>\d\d??(?=\d\d\D*$)|{_HOUR})"
+    rf"(?:[:.h -]?(?P<minute>\d\d|{_MINUTE_WORD}\b))?(?::(?P<second>\d\d))?(?P<rest>\D*)"
 )
 
 
@@ -124,23 +132,25 @@ def clocks_in(words: str) -> tuple[ClockTime, ...]:
 
 def _clock(words: str) -> ClockTime:
     if re.fullmatch(_NAMED, words):
-        return ClockTime(0 if "midnight" in words else 12, 0, is_certain=True)
+        return ClockTime(0 if "night" in words else 12, 0, is_certain=True)
     unreadable = UserError(f"{words!r} is not a time of day. Write it like 9:30am or 21:30.")
-    match = _CLOCK_PARTS.fullmatch(words)
+    match = re.fullmatch(_CLOCK_PARTS, words)
     if match is None:
         raise unreadable
     hour, minute = number(match["hour"]), number(match["minute"] or match["offset"] or "0")
-    am_pm = re.search(r"([ap])\.?m", match["rest"])
-    if hour > (12 if am_pm and am_pm[1] == "a" else 23) or minute > 59:
+    second, am_pm = int(match["second"] or 0), re.search("[ap]", match["rest"])
+    if hour > (12 if am_pm and am_pm[0] == "a" else 23) or max(minute, second) > 59:
         raise unreadable
     is_24_hour = hour > 12 or match["hour"][0] == "0" or bool(re.search(r"\d ?h", words))
     if am_pm:
-        hour = hour % 12 + (12 if am_pm[1] == "p" else 0)
+        hour = hour % 12 + (12 if am_pm[0] == "p" else 0)
+    is_before = match["way"] in ("to", "til", "till")
     return ClockTime(
         hour,
-        0 if match["way"] == "to" else minute,
+        0 if is_before else minute,
         is_certain=is_24_hour or bool(am_pm),
         has_am_pm=bool(am_pm),
         has_minutes=":" in words,
-        minutes_before=minute if match["way"] == "to" else 0,
+        minutes_before=minute if is_before else 0,
+        second=second,
     )

@@ -2,14 +2,20 @@
 
 from dataclasses import dataclass, fields, replace
 from datetime import timedelta
+from itertools import pairwise
 from typing import Literal
 
 from wakeful.core.errors import UserError
 
 Period = Literal["day", "week", "month", "year"]
 
-_MOMENT = {"days_ahead", "weeks_ahead", "weekdays", "says_next", "day", "month", "year"}
-_MOMENT |= {"clocks", "day_part"}
+MIN_INTERVAL = timedelta(minutes=1)
+
+# The fields of a `When`, by what they tell.
+TIME_OF_DAY = {"clocks", "day_part"}
+DATE = {"day", "month", "year", "may_swap", "which_month", "which_year", "nth"}
+DAY = DATE | {"days_ahead", "weeks_ahead", "weekdays", "says_next"}
+_MOMENT = DAY | TIME_OF_DAY | {"shift"}
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,15 @@ class ClockTime:
     has_am_pm: bool = False
     has_minutes: bool = False
     minutes_before: int = 0  # "quarter to 1" is settled as 1 o'clock, then moved
+    second: int = 0
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How far from the named day, as in "3 days before 10 March". Earlier is negative."""
+
+    days: int = 0
+    months: int = 0
 
 
 @dataclass(frozen=True)
@@ -34,8 +49,12 @@ class When:
     second_day: int | None = None
     month: int | None = None
     year: int | None = None
+    may_swap: bool | None = None  # 01/02 does not say which is the day and which the month
+    which_month: int | None = None  # 0 is "this month", 1 is "next month"
+    which_year: int | None = None
+    shift: Shift | None = None
     clocks: tuple[ClockTime, ...] | None = None
-    day_part: str | None = None
+    day_part: str | None = None  # such as "evening" or "late evening"
     period: Period | None = None
     interval: timedelta | None = None
     nth: int | None = None  # of the weekday in its month; may be LAST
@@ -72,6 +91,9 @@ class When:
     def followed_by(self, others: "list[When]") -> "When":
         """Joins adjacent phrases. "Starting" and "until" take the day and time after them."""
         whole, last = When(), self
+        for before, other in pairwise([self, *others, When()]):
+            if before.shift and not other.given & DAY:
+                raise UserError("Before or after which day? Say it like: 3 days before 10 March")
         for other in others:
             if other.given <= _MOMENT and last.starts:
                 last = When(starts=last.starts.joined(other))
@@ -96,3 +118,14 @@ class EitherError(UserError):
     def __init__(self, earlier: str, later: str) -> None:
         super().__init__(f"Do you mean {earlier} or {later}?")
         self.choices = (earlier, later)
+
+
+def too_often() -> UserError:
+    return UserError("A reminder repeats at most once a minute. Say it like: every 5 minutes")
+
+
+def unsure_about(words: str) -> UserError:
+    return UserError(
+        f"I'm not sure how to read {words.strip(' |,')[:60]!r}. Put the time first and your text "
+        'in quotes, like: friday at 18:30 "call Sam"'
+    )
