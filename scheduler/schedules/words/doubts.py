@@ -51,7 +51,7 @@ LABEL = (
 # Plainly text, whatever else it looks like: "call June", "gate 21", "for 20 minutes".
 _PLAIN_TEXT = _any_of(
     rf"\b{BEFORE_A_NAME} {MONTH_OR_NAME}\b",
-    rf"\bfor (?:{MONTH}|{_HOLIDAY})\b",
+    rf"\bfor (?:{MONTH}|{_HOLIDAY}(?:['’]?s)?(?: day| eve)?)\b",
     rf"(?:\b{LABEL} |[#$£€]){_NUMBER}(?:\.\d\d)?\b(?![:/-]| ?[ap]\.?m\b| {_UNIT})",
     r"\bfor (?:an?|half an|\w{1,12}) (?:min(?:ute)?|h(?:ou)?r)s?\b(?! (?:before|after|from))",
 )

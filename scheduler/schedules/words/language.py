@@ -89,8 +89,8 @@ def _is_english(text: str, time: str) -> bool:
     if has_english or len(words) <= 1:
         return True
     # Beside a time in bare digits, nothing at all shows that it is English.
-    time_is_english = not _SHARED_TIME_WORDS.issuperset(_WORD.findall(time))
-    return time_is_english and len(_FOREIGN_PARTICLES.intersection(words)) < 2
+    is_in_digits = bool(time) and _SHARED_TIME_WORDS.issuperset(_WORD.findall(time))
+    return not is_in_digits and len(_FOREIGN_PARTICLES.intersection(words)) < 2
 
 
 def _without_accents(word: str) -> str:

@@ -40,7 +40,9 @@ _HOLIDAYS = {
     "valentine['’]?s day": (14, 2),
     "halloween": (31, 10),
 }
-_HOLIDAY = f"(?:{'|'.join(_HOLIDAYS)})"
+HOLIDAY = f"(?:{'|'.join(_HOLIDAYS)})"
+# In 28/04/29 the year may come first. In 21/04/29 it cannot, since 2021 is past.
+_LAST_PAST_YEAR = 25
 _CALENDAR_UNITS = {
     "day": Shift(days=1),
     "week": Shift(days=7),
@@ -55,10 +57,13 @@ NTH = "(?:first|second|third|fourth|last|1st|2nd|3rd|4th)"
 ON_THE = "(?:on |around )?(?:the )?"
 BEFORE_A_MOMENT = (
     rf"(?= (?:on |the |next |this |at ){{0,3}}(?:\d|(?:{WEEKDAY}|{MONTH}|{TOMORROW}|{ORDINAL}|"
-    rf"{_HOLIDAY}|today|tonight|noon|midnight|end of|day after)\b))"
+    rf"{HOLIDAY}|today|tonight|noon|midnight|end of|day after)\b))"
 )
 
-_WHOLE = rf"(\d{{1,3}}|an?|a couple(?: of)?|{NUMBER_WORD})"
+_WHOLE = rf"(?:\d{{1,3}}|an?|a couple(?: of)?|{NUMBER_WORD})"
+_CALENDAR_UNIT = f"(?:{'|'.join(_CALENDAR_UNITS)})"
+_AND_MORE = rf"(?:,? (?:and )?{_WHOLE} {_CALENDAR_UNIT}s?){{0,2}}"
+_MONTHS_LONG = rf"{_WHOLE} (?:month|year)s?{_AND_MORE}"
 _DAY = rf"(?P<day>{ORDINAL}|\d\d?)"
 _MONTH = rf"(?P<month>{MONTH})\.?"
 _YEAR = rf"(?:(?:,? (?:of |in )?|[/.,-])(?P<year>20[2-9]\d|two thousand (?:and )?{NUMBER_WORD}))?"
@@ -76,15 +81,21 @@ def _delay(match: re.Match[str]) -> When:
     return When(delay=duration_of(match[1]))
 
 
-def _months_ahead(match: re.Match[str]) -> When:
-    return When(months_ahead=number(match[1]) * _CALENDAR_UNITS[match[2]].months)
+def _span(words: str, sign: int = 1) -> Shift:
+    """Of "2 months and 3 days", or of "the day" in "the day after"."""
+    days = months = 0
+    for count, name in re.findall(rf"\b({_WHOLE}|the) ({_CALENDAR_UNIT})", words):
+        days += sign * number(count) * _CALENDAR_UNITS[name].days
+        months += sign * number(count) * _CALENDAR_UNITS[name].months
+    return Shift(days, months)
+
+
+def _from_today(match: re.Match[str]) -> When:
+    return When(days_ahead=0, shift=_span(match[1]))
 
 
 def _shift(match: re.Match[str]) -> When:
-    count, unit = number(match[1] or "the"), _CALENDAR_UNITS[match[2]]
-    if match[3] in ("before", "prior to", "ahead of"):
-        count = -count
-    return When(shift=Shift(count * unit.days, count * unit.months))
+    return When(shift=_span(match[1], -1 if match["before"] else 1))
 
 
 def _date(match: re.Match[str]) -> When:
@@ -108,7 +119,9 @@ def _year(words: str) -> int:
 def _numeric_date(match: re.Match[str]) -> When:
     first, second, *year = map(int, re.findall(r"\d+", match[1]))
     if year and year[0] < 100:
-        raise UserError(f"The year in {match[1]} is unclear. Write it like 2027-03-14.")
+        if first > _LAST_PAST_YEAR:
+            raise UserError(f"The year in {match[1]} is unclear. Write it like 2027-03-14.")
+        year[0] += 2000
     day, month = (second, first) if second > 12 else (first, second)
     may_swap = True if 0 < day <= 12 and day != month else None
     return When(day=day, month=month, year=year[0] if year else None, may_swap=may_swap)
@@ -131,10 +144,10 @@ MOMENTS: dict[str, Meaning] = {
     # Delays
     rf"(?:in|after) (?:about |around |like |another |exactly )?({DURATION})"
     r"(?:['’]s?)?(?: time| from now| from today)?": _delay,
-    rf"({DURATION}) (?:from now|from today|later)": _delay,
+    rf"({DURATION}) (?:from now|from today|later|hence)": _delay,
     rf"^({DURATION})(?! (?:of|before|after|early|ahead|prior|past|to \d))": _delay,
-    rf"in {_WHOLE} (month|year)s?(?:['’]s?)?(?: time| from now)?": _months_ahead,
-    rf"{_WHOLE} (month|year)s? (?:from now|later)": _months_ahead,
+    rf"(?:in|after) ({_MONTHS_LONG})(?:['’]s?)?(?: time| from now)?": _from_today,
+    rf"({_MONTHS_LONG}) (?:from now|later|hence)": _from_today,
     # Days that count from today, or from the day that is named next
     r"(?:later )?(?:to|2)day": lambda m: When(days_ahead=0),
     r"(?:later )?(?:to|2)(?:night|nite)": lambda m: When(days_ahead=0, day_part="night"),
@@ -144,9 +157,11 @@ MOMENTS: dict[str, Meaning] = {
     rf"(?:later )?this {_PART}": lambda m: replace(_day_part(m), days_ahead=0),
     TOMORROW: lambda m: When(days_ahead=1),
     rf"{ON_THE}day after {TOMORROW}": lambda m: When(days_ahead=2),
-    rf"(?:(?:in )?{_WHOLE} |{ON_THE})({'|'.join(_CALENDAR_UNITS)})s? "
-    rf"(before|prior to|ahead of|after|from){BEFORE_A_MOMENT}": _shift,
-    rf"(a|one|two|[12]) (week|fortnight)s?()(?= {TOMORROW}| today| on {WEEKDAY})": _shift,
+    rf"(?:in |on )?((?:{_WHOLE}|the) {_CALENDAR_UNIT}s?{_AND_MORE}) "
+    rf"(?:(?P<before>before|prior to|ahead of)|after|from){BEFORE_A_MOMENT}": _shift,
+    rf"({_WHOLE} (?:week|fortnight)s?)(?= {TOMORROW}| today| on {WEEKDAY})": (
+        lambda m: When(shift=_span(m[1]))
+    ),
     # Weekdays
     r"(?:of )?(this|next) week": lambda m: When(weeks_ahead=int(m[1] == "next")),
     r"(?:of |in )?the week after next": lambda m: When(weeks_ahead=2),
@@ -155,7 +170,8 @@ MOMENTS: dict[str, Meaning] = {
     rf"(?:on )?(?P<next>next) (?P<weekday>{WEEKDAY})": _date,
     # Dates
     rf"{_DATE_OPENER}{_DAY}(?: day)?(?: of |[ /.-])?{_MONTH}{_YEAR}": _date,
-    rf"{_DATE_OPENER}{_MONTH}[ /-]?(?:the )?(?P<day>{ORDINAL}|\d\d?|{NUMBER_WORD})"
+    rf"{_DATE_OPENER}{_MONTH}(?:[ /-]|, (?={ORDINAL}))?(?:the )?"
+    rf"(?P<day>{ORDINAL}|\d\d?|{NUMBER_WORD})"
     rf"(?! ?[ap]\.?m\b| o['’]?clock){_YEAR}": _date,
     rf"(?:on )?(?P<year>20[2-9]\d)[ /-]{_MONTH}[ /-]{_DAY}": _date,
     r"(?:on )?(2\d{3})([/.-])(\d\d?)\2(\d\d?)": (
@@ -164,21 +180,24 @@ MOMENTS: dict[str, Meaning] = {
     r"(?:on )?(2\d{3})-(\d\d)-(\d\d)t(\d\d:\d\d(?::\d\d)?)": (
         lambda m: When(year=int(m[1]), month=int(m[2]), day=int(m[3]), clocks=clocks_in(m[4]))
     ),
-    r"(?:on )?(\d\d?/\d\d?(?:/(?:2\d)?\d\d)?|\d\d?[.-]\d\d?[.-]2\d{3})": _numeric_date,
+    r"(?:on )?(\d\d?/\d\d?(?:/(?:2\d)?\d\d)?)": _numeric_date,
+    r"(?:on )?(\d\d?[.-]\d\d?[.-]2\d{3}|\d\d?-\d\d?-[23]\d)": _numeric_date,
     r"on (\d\d?\.\d\d?)": _numeric_date,
     rf"on (?:the )?(?P<day>\d\d?(?:st|nd|rd|th))(?! {COUNTED}\b)": _date,
     rf"(?:(?:on |around )?the |^)(?P<day>{ORDINAL})"
     rf"(?: day(?= of (?:this|next)))?{_ENDS_THERE}": _date,
     rf"(?P<day>{ORDINAL})(?= (?:of )?(?:this|next) month)": _date,
+    r"(?P<day>(?:[12]?\d|3[01])(?:st|nd|rd|th))(?=\W*$)": _date,
     rf"(?:on )?(?:this )?(?P<weekday>{WEEKDAY})(?: ?,)? (?:the )?"
-    rf"(?P<day>{ORDINAL}|(?<=the )\d\d?|\d\d?(?=,? at ))"
+    rf"(?P<day>{ORDINAL}|(?<=the )\d\d?|\d\d?(?=,? at )|"
+    r"(?:2[4-9]|3[01])(?= to |\W*$))"
     rf"(?![ /-](?:of|day|{MONTH}|{COUNTED})\b)": _date,
     rf"{ON_THE}(?P<nth>{NTH}) (?P<weekday>{WEEKDAY}) {_OF_A_MONTH}": _date,
     rf"(?:at the |{ON_THE})(?:last day|end) {_OF_A_MONTH}": lambda m: replace(_date(m), day=LAST),
     r"on the last day": lambda m: When(day=LAST),
     r"(?:of (?:the )?)?(?P<which>this|next) month": _date,
     r"(?:of )?(this|next) year": lambda m: When(which_year=int(m[1] == "next")),
-    rf"(?:on |(?<=before )|(?<=after )|(?<=until ))({_HOLIDAY})": _holiday,
+    rf"(?:on |(?<=before )|(?<=after |until ))({HOLIDAY})": _holiday,
     # Times of day
     rf"(?:{_AT})({CLOCK}{_MORE_CLOCKS})(?:{_ISH}| sharp)?": _clocks,
     rf"(?:by )?({SURE_CLOCK}(?:{AND}{SURE_CLOCK}){{0,11}})(?:{_ISH}| sharp)?": _clocks,

@@ -17,7 +17,7 @@ from wakeful.scheduler.schedules.words.hours import (
     times_of_day,
     unclear_night,
 )
-from wakeful.scheduler.schedules.words.when import DATE, TIME_OF_DAY, EitherError, Shift, When
+from wakeful.scheduler.schedules.words.when import DATE, DAY, TIME_OF_DAY, EitherError, Shift, When
 
 # Before this, "tomorrow" often means "after I have slept".
 _NIGHT_ENDS = time(4)
@@ -51,6 +51,9 @@ def named_time(
     if when.days_ahead == 1 and wall_now.time() < _NIGHT_ENDS:
         raise _which_day(wall_now.date(), wall_now.date() + _DAY)
     days = _possible_days(when, wall_now.date())
+    if days == [wall_now.date()] and when.given in ({"day"}, {"day", "month"}):
+        # Whoever means today would hardly give its date and no hour.
+        raise _which_day(days[0], _named_date(when, days[0] + _DAY))
     may_be_today = (when.days_ahead == 0 and not when.shift) or when.given == {"clocks"}
     if may_be_today and not zone_is_known:
         clock, *others = times_at_any_hour(when, text)
@@ -97,14 +100,11 @@ def _possible_days(when: When, today: date) -> list[date]:
     if when.shift:
         return [_shifted_day(replace(when, shift=None), when.shift, today)]
     if when.given & DATE:
-        when.require_only(*DATE, "weekdays", "says_next", *TIME_OF_DAY)
-        return [_named_date(when, today)]
+        when.require_only(*DAY, *TIME_OF_DAY)
+        return [_in_its_week(when, _named_date(when, today), today)]
     if when.days_ahead is not None:
         when.require_only("days_ahead", "weekdays", *TIME_OF_DAY)
-        return [_on_its_weekday(when, today + when.days_ahead * _DAY)]
-    if when.months_ahead is not None:
-        when.require_only("months_ahead", *TIME_OF_DAY)
-        return [_moved(today, Shift(months=when.months_ahead))]
+        return [_day_ahead(when, when.days_ahead, today)]
     if when.weekdays or when.weeks_ahead is not None:
         when.require_only("weekdays", "weeks_ahead", "says_next", *TIME_OF_DAY)
         return _named_weekday(when, today)
@@ -112,8 +112,29 @@ def _possible_days(when: When, today: date) -> list[date]:
     return [today, today + _DAY]
 
 
+def _day_ahead(when: When, days: int, today: date) -> date:
+    day = today + days * _DAY
+    if when.weekdays and days and not days % 7:  # "friday in 2 weeks"
+        that_week = day + (when.weekdays[0] - day.weekday()) * _DAY
+        if that_week < day:
+            raise _which_day(that_week, that_week + 7 * _DAY)
+        day = that_week
+    return _on_its_weekday(when, day)
+
+
+def _in_its_week(when: When, day: date, today: date) -> date:
+    """A date has to agree with a "tomorrow" or a "next week" beside it."""
+    days = (day - today).days
+    weeks = (days + today.weekday()) // 7
+    if when.days_ahead not in (None, days) or when.weeks_ahead not in (None, weeks):
+        raise UserError(f"That names {day:%Y-%m-%d} and another day. Send just one of them.")
+    return day
+
+
 def _shifted_day(when: When, shift: Shift, today: date) -> date:
     """It may count from a day that has just passed, as "3 days after 5 March" on the 6th."""
+    if when.days_ahead is not None and when.weekdays:  # "saturday, 2 months from today"
+        return _on_its_weekday(when, _moved(today + when.days_ahead * _DAY, shift))
     days = _possible_days(when, today)
     if when.given - TIME_OF_DAY in ({"day"}, {"day", "month"}):
         reach = _moved(today, Shift(-shift.days, -shift.months))

@@ -16,7 +16,7 @@ from wakeful.scheduler.schedules.words.doubts import (
     refuse_shifted,
 )
 from wakeful.scheduler.schedules.words.language import refuse_other_languages
-from wakeful.scheduler.schedules.words.moment_phrases import BARE_CLOCK
+from wakeful.scheduler.schedules.words.moment_phrases import BARE_CLOCK, HOLIDAY
 from wakeful.scheduler.schedules.words.phrases import Phrase, find_phrases
 from wakeful.scheduler.schedules.words.requests import refuse_talk_of_reminders
 from wakeful.scheduler.schedules.words.vocabulary import (
@@ -29,14 +29,14 @@ from wakeful.scheduler.schedules.words.vocabulary import (
     SMALL,
     WEEKDAY,
 )
-from wakeful.scheduler.schedules.words.when import When, unsure_about
+from wakeful.scheduler.schedules.words.when import DAY, When, unsure_about
 
 # Unlike str.lower(), this keeps every character in its place.
 _LOWER = str.maketrans(ascii_uppercase + "\n", ascii_lowercase + " ")
 _QUOTED = re.compile(r'["“«][^"“”«»]+["”»]')
 _HIDDEN = "_"
 
-_BETWEEN_PHRASES = re.compile(r"[ ,]*(?:- |for |and |then )?")
+_BETWEEN_PHRASES = re.compile(r"[ ,()]*(?:- |for |and |then )?")
 _NOTHING_BEFORE = re.compile(r"\W*(?:for |to )?")
 _NOTHING_AFTER = re.compile(r"\W*")
 # After these a time is what the reminder is about, as in "book a table for friday".
@@ -45,7 +45,7 @@ _ARTICLE = re.compile(r"\b(?:the|a|my|our) $")
 # Before a noun these are no time at all, as in "sun cream" and "look at 3 flats".
 _ADJECTIVE = re.compile(
     rf"{WEEKDAY}|daily|nightly|hourly|at (?:\d+|{SMALL})|(?:on )?the {ORDINAL}|\d/\d|"
-    rf"{QUARTER_IN_WORDS}|{MONTH_OR_NAME} (?:\d+|{NUMBER_WORD})"
+    rf"on {HOLIDAY}|{QUARTER_IN_WORDS}|{MONTH_OR_NAME} (?:\d+|{NUMBER_WORD})"
 )
 _NOUN = re.compile(
     r" (?!(?:to|about|that|for|and|with|re|regarding|before|after|if|so|in|on|at|or|when)\b)\w"
@@ -95,7 +95,7 @@ class _Run:
             return not self.words.startswith(("every", "each", "in "))
         if _ARTICLE.search(self.before[-20:]) and _NOUN.match(self.after):
             return True  # "the 8pm show"
-        if re.fullmatch(DAY_PART, self.words):
+        if re.fullmatch(rf"{DAY_PART}(?: \d\d?)?", self.words):
             return True
         is_adjective = _ADJECTIVE.fullmatch(self.words) and _NOUN.match(self.after)
         return bool(is_adjective) and self.is_in_the_middle
@@ -148,6 +148,9 @@ def _refuse_strays(times: list[_Run], words: str) -> None:
             raise unsure_about(run.words)
     if len(times) > 1 and _REPORTS.search(_around(times, words)[1]):
         raise unsure_about(times[-1].words)
+    days = [run.read() for run in times if run.read().given & {*DAY, "delay"}]
+    if len(days) > 1 and any(day.delay or day.shift for day in days):
+        raise unsure_about(times[-1].words)  # "on friday to renew in 2 weeks"
 
 
 def _refuse_unused(unused: list[_Run], when: When) -> None:
@@ -162,7 +165,7 @@ def _runs(words: str) -> list[_Run]:
     end = 0
     for phrase in find_phrases(words):
         if not groups or not _BETWEEN_PHRASES.fullmatch(words, end, phrase.match.start()):
-            if _may_be_an_amount(phrase):
+            if _may_be_text(phrase):
                 continue
             groups.append([])
         elif _describes_a_noun(phrase, groups[-1][-1]):
@@ -175,10 +178,10 @@ def _runs(words: str) -> list[_Run]:
     ]
 
 
-def _may_be_an_amount(phrase: Phrase) -> bool:
-    """After other words 12.50 may be a price, and "two in the morning" a dose."""
+def _may_be_text(phrase: Phrase) -> bool:
+    """After other words 12.50 may be a price, "two in the morning" a dose, and "3rd" a place."""
     words, start = phrase.match[0], phrase.match.start()
-    if start == 0 or not re.fullmatch(rf"{BARE_CLOCK}|\d\d?|{SMALL}", words):
+    if start == 0 or not re.fullmatch(rf"{BARE_CLOCK}|\d\d?|{SMALL}|{ORDINAL}", words):
         return False
     errand = _WHOLE_ERRAND.fullmatch(phrase.match.string, 0, start)
     is_labelled = errand and re.search(rf"\b{LABEL} $", errand[0])

@@ -65,7 +65,7 @@ AND = r"(?:,? and |, ?| ?[&+/] ?)"
 THROUGH = r"(?: ?[-–] ?| to | through | thru )"
 
 _AM_PM = r"(?: ?[ap]\.? ?m\b\.?|(?<=:\d\d)[ap]\b)"
-_O_CLOCK = r" ?o['’ ]?clock"
+_O_CLOCK = r" ?o['’]? ?clock"
 _NAMED = r"(?:(?:12(?::00)?|twelve)(?: o['’]?clock)? ?)?(?:noon|mid[ -]?day|mid[ -]?night)"
 _HOUR = rf"(?:\d\d?|{SMALL})"
 _MINUTE_WORD = rf"(?:oh?[ -](?:{_ONES})|{_FROM_TEN})"

@@ -41,7 +41,6 @@ class Shift:
 class When:
     delay: timedelta | None = None
     days_ahead: int | None = None
-    months_ahead: int | None = None
     weeks_ahead: int | None = None
     weekdays: tuple[int, ...] | None = None  # Monday is 0
     says_next: bool | None = None
@@ -92,7 +91,7 @@ class When:
         """Joins adjacent phrases. "Starting" and "until" take the day and time after them."""
         whole, last = When(), self
         for before, other in pairwise([self, *others, When()]):
-            if before.shift and not other.given & DAY:
+            if before.shift and not (before.given | other.given) & DAY:
                 raise UserError("Before or after which day? Say it like: 3 days before 10 March")
         for other in others:
             if other.given <= _MOMENT and last.starts:
