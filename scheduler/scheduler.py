@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from wakeful.core.context import Context
 from wakeful.core.errors import UserError
-from wakeful.core.time.zones import find_zone
+from wakeful.core.time.places import find_zone
 from wakeful.core.users import Person
 from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.events.service import Events
@@ -45,7 +45,7 @@ class Scheduler:
     async def move_to(self, person: Person, place: str) -> Notice:
         """Set a person's zone from what they typed in a chat."""
         try:
-            zone = find_zone(place)
+            zone = await find_zone(place)
         except UserError as error:
             raise UserError(f"{error} Send /timezone and the name.") from None
         return self.receipts.for_zone(zone, await self.authors.set_zone(person, zone))

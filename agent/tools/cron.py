@@ -17,7 +17,7 @@ from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.errors import NotAllowedError
 from wakeful.core.permissions import SHELL, ToolSettings
 from wakeful.core.text import cut_middle, shorten
-from wakeful.core.time.zones import find_zone
+from wakeful.core.time.places import find_zone
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.service import Change
@@ -158,7 +158,7 @@ class CronTools(ToolFamily):
 
     @tool("SetTimezone", "Set the user's IANA zone.", atomic=True, chat_only=True, essential=True)
     async def set_zone(self, call: Caller, arguments: ZoneArguments) -> str:
-        zone = find_zone(arguments.zone)
+        zone = await find_zone(arguments.zone)
         call.confirm_if_untrusted(f"Set your time zone to {zone.key}?")
         moved = await self._scheduler.authors.set_zone(call.actor.person, zone)
         return call.show(self._scheduler.receipts.for_zone(zone, moved))

@@ -12,16 +12,15 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator
 
 from wakeful.core.errors import UserError
-from wakeful.core.time.places import AMBIGUOUS_PLACES, PLACES, place_key
+from wakeful.core.time.place_names import PLACES
 
 MAX_NAME_LENGTH = 64
-_LEAD_IN = re.compile(r"(?i)^(?:i(?:['’]?m| am| live) )?(?:in|from|near) ")
 
 
 def zone_named(name: str) -> ZoneInfo:
     """The zone with this IANA name, in any letter case."""
     name = name.strip()[:MAX_NAME_LENGTH]
-    if known := _names().get(name.lower()):
+    if known := zone_names().get(name.lower()):
         return ZoneInfo(known)
     nearest = _nearest(name)
     fix = f"Did you mean {nearest!r}?" if nearest else "Use an IANA name such as 'Europe/Rome'."
@@ -32,20 +31,22 @@ ZoneName = Annotated[str, AfterValidator(lambda name: zone_named(name).key)]
 
 
 def find_zone(text: str) -> ZoneInfo:
-    """The zone that a person means by a zone name, a city or a country that has one zone."""
-    text = _LEAD_IN.sub("", text.strip())[:MAX_NAME_LENGTH]
-    key = place_key(text)
-    if choices := AMBIGUOUS_PLACES.get(key):
-        raise UserError(f"{text!r} can mean {' or '.join(choices)}. Which one is yours?")
-    if known := _places().get(key) or _names().get(text.lower().replace(" ", "_")):
-        return ZoneInfo(known)
-    # "Rome, Italy" is sure. "Paris, Texas" is not Paris, so a city alone is only offered.
-    city, _, region = (_places().get(place_key(part)) for part in text.partition(","))
-    if city and city == region:
-        return ZoneInfo(city)
-    nearest = city or _nearest(text)
-    fix = f"Did you mean {nearest}?" if nearest else "Name a big city near you, such as Rome."
-    raise UserError(f"I don't know the time zone of {text!r}. {fix}")
+    """Blocks. Use `places.find_zone`."""
+    from asyncio import run
+    from concurrent.futures import ThreadPoolExecutor
+
+    from wakeful.core.time import places
+
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(run, places.find_zone(text)).result()
+
+
+def describe_zone(zone: ZoneInfo) -> str:
+    """Its name. That of a fixed offset has the reverse sign, so it is explained."""
+    hours = zone.key.removeprefix("Etc/GMT")
+    if not re.fullmatch(r"[-+][0-9]+", hours):
+        return zone.key
+    return f"UTC{-int(hours):+} all year, with no summer time ({zone.key})"
 
 
 def instant_of(wall: datetime, zone: ZoneInfo) -> datetime:
@@ -83,31 +84,22 @@ def wall_time(instant: datetime, zone: ZoneInfo) -> datetime:
 
 
 @cache
-def _names() -> dict[str, str]:
-    return {name.lower(): name for name in _tzdata("zones") if name != "Factory"}
+def zone_names() -> dict[str, str]:
+    """Each IANA name, by its lower case."""
+    return {name.lower(): name for name in tzdata_lines("zones") if name != "Factory"}
 
 
-@cache
-def _places() -> dict[str, str]:
-    current = [row.split("\t") for row in _tzdata("zoneinfo/zone.tab")]
-    # Current names come last, so that they win over old ones for the same city.
-    names = [*_names().values(), *(row[2] for row in current)]
-    places = {
-        place_key(name.rpartition("/")[2]): name
-        for name in names
-        if "/" in name and not name.startswith(("Etc/", "US/", "Canada/", "Brazil/", "Chile/"))
-    }
-    for code, country in (row.split("\t") for row in _tzdata("zoneinfo/iso3166.tab")):
-        if len(zones := [row[2] for row in current if row[0] == code]) == 1:
-            places[place_key(country)] = zones[0]
-    return places | PLACES
-
-
-def _nearest(text: str) -> str | None:
-    known, key = (_names(), text.lower()) if "/" in text else (_places(), place_key(text))
-    return next((known[match] for match in get_close_matches(key, known, n=1, cutoff=0.75)), None)
-
-
-def _tzdata(path: str) -> list[str]:
+def tzdata_lines(path: str) -> list[str]:
     lines = files("tzdata").joinpath(path).read_text(encoding="utf-8").splitlines()
     return [line for line in lines if line and not line.startswith("#")]
+
+
+def _nearest(name: str) -> str | None:
+    """The zone whose name, or whose city alone, is nearly this."""
+    known = zone_names()
+    if "/" not in name:
+        known = {
+            key.rpartition("/")[2].replace("_", " "): zone for key, zone in known.items()
+        } | PLACES
+    matches = get_close_matches(name.lower(), known, n=1, cutoff=0.82)
+    return known[matches[0]] if matches else None

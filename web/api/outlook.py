@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import BaseModel, Field
 
-from wakeful.core.time.zones import find_zone
+from wakeful.core.time.places import find_zone
 from wakeful.scheduler.views.agenda import AgendaView, agenda_view, read_agenda
 from wakeful.web.api.chat import TextReply
 from wakeful.web.api.health import Health, read_health
@@ -56,7 +56,7 @@ async def get_status(web: Web) -> State:
 @router.put("/timezone")
 async def set_timezone(place: Place, web: Web) -> TextReply:
     """Sets the owner's zone. The jobs that follow it move."""
-    zone = find_zone(place.zone)
+    zone = await find_zone(place.zone)
     moved = await web.scheduler.authors.set_zone(web.owner.person, zone)
     return TextReply(text=web.scheduler.receipts.for_zone(zone, moved).text)
 
