@@ -16,10 +16,6 @@ from wakeful.scheduler.outbox.service import ChatNotStartedError
 MAX_DESCRIPTION_CHARS = 200
 
 
-class BlockedError(PermanentError):
-    """The bot cannot write to this chat until someone there lets it."""
-
-
 class TopicGoneError(PermanentError):
     """The forum topic is deleted or closed; the chat itself may still take the message."""
 
@@ -58,8 +54,8 @@ _REFUSALS: tuple[tuple[str, type[PermanentError], str], ...] = (
     ),
     (r"thread not found|topic_(deleted|id_invalid)", TopicGoneError, "The topic was deleted."),
     (r"topic_closed", TopicGoneError, "The topic is closed."),
-    (r"blocked by the user", BlockedError, "The person has blocked the bot."),
-    (r"user is deactivated", BlockedError, "The person's Telegram account was deleted."),
+    (r"blocked by the user", PermanentError, "The person has blocked the bot."),
+    (r"user is deactivated", PermanentError, "The person's Telegram account was deleted."),
     (
         r"can't initiate conversation",
         ChatNotStartedError,
@@ -72,14 +68,14 @@ _REFUSALS: tuple[tuple[str, type[PermanentError], str], ...] = (
     ),
     (
         r"was kicked|not a member|channel_private",
-        BlockedError,
+        PermanentError,
         "The bot is no longer in the group. Add it again.",
     ),
-    (r"chat was de(leted|activated)", BlockedError, "The group was deleted."),
+    (r"chat was de(leted|activated)", PermanentError, "The group was deleted."),
     (
         r"(no|enough) rights to send|need administrator rights"
         r"|chat_(write_forbidden|restricted|send_plain_forbidden)",
-        BlockedError,
+        PermanentError,
         "The bot may not post this in the group. Ask an admin to allow it.",
     ),
     (r"file is too big|entity too large", PermanentError, "The file is too big for Telegram."),
@@ -131,5 +127,4 @@ def _refusal(error: api.TelegramError) -> PermanentError:
         if re.search(pattern, error.message, re.IGNORECASE):
             return kind(sentence)
     description = _TOKEN.sub("[token]", error.message)[:MAX_DESCRIPTION_CHARS].rstrip(".")
-    kind = BlockedError if isinstance(error, api.Forbidden) else PermanentError
-    return kind(f"Telegram refused it: {description}.")
+    return PermanentError(f"Telegram refused it: {description}.")

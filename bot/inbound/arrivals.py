@@ -15,9 +15,8 @@ from wakeful.scheduler.workers.retention import delete_old
 
 log = structlog.get_logger()
 
-KEPT = timedelta(
-    hours=48
-)  # Telegram repeats an update for 24, and lets a message be edited for 48.
+KEPT = timedelta(hours=48)
+"""Telegram repeats an update for 24 hours, and lets a message be edited for 48."""
 _Outcome = TypeVar("_Outcome")
 
 
@@ -40,6 +39,7 @@ async def once(
 
 
 def explain_failure(error: Exception) -> str:
+    """The line for the person. An error that was not foreseen goes to the log."""
     if isinstance(error, UserError | WorkError):
         return str(error)
     log.error("update failed", exc_info=error)

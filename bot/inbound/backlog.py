@@ -16,6 +16,7 @@ from wakeful.bot.inbound.arrivals import close_waiting, explain_failure, once
 from wakeful.bot.inbound.dialogue import Dialogue
 from wakeful.bot.inbound.downloads import Downloads
 from wakeful.bot.tables import Arrival
+from wakeful.core.db.query import Query
 from wakeful.core.db.signals import Topic
 from wakeful.core.loops import repeat, stop
 from wakeful.core.secrets import Secrets
@@ -25,17 +26,18 @@ from wakeful.scheduler.scheduler import Scheduler
 GATHER_SECS = 1.0
 _MOST_PARTS = 40
 _WORDS = ("text", "caption")
+_WAITING_SESSIONS = Query("SELECT DISTINCT waits_in FROM inbox WHERE waits_in > ''")
 
 
 class Backlog:
     def __init__(
-        self, scheduler: Scheduler, client: BotApi, media: Downloads, dialogue: Dialogue
+        self, scheduler: Scheduler, client: BotApi, downloads: Downloads, dialogue: Dialogue
     ) -> None:
         self._db = scheduler.context.db
         self._clock = scheduler.context.clock
         self._outbox = scheduler.outbox
         self._client = client
-        self._media = media
+        self._downloads = downloads
         self._dialogue = dialogue
         self._workers: dict[str, asyncio.Task[None]] = {}
         self._wake = self._db.signals.listen(Topic.INBOX)
@@ -47,8 +49,9 @@ class Backlog:
             await stop(*self._workers.values())
 
     async def step(self) -> None:
-        for row in await self._db.query("SELECT DISTINCT waits_in FROM inbox WHERE waits_in > ''"):
-            if (session := row["waits_in"]) not in self._workers:
+        for row in await self._db.query(_WAITING_SESSIONS):
+            session = row["waits_in"]
+            if session not in self._workers:
                 self._workers[session] = worker = self._db.spawn(self._work(session))
                 worker.add_done_callback(partial(self._ended, session))
 
@@ -58,7 +61,8 @@ class Backlog:
 
     async def _work(self, session: str) -> None:
         try:
-            if arrivals := await self._gather(session):
+            arrivals = await self._gather(session)
+            if arrivals:
                 await self._handle(session, arrivals, await self._client.username())
         except Exception as error:  # noqa: BLE001 (it is still stored, and is tried again)
             explain_failure(error)
@@ -69,7 +73,8 @@ class Backlog:
         claim = partial(close_waiting, id__in=[arrival.id for arrival in arrivals])
         refuse = partial(self._outbox.post, Destination(session))
         try:
-            act = partial(self._dialogue.answer, parts, username, await self._media.fetch(parts))
+            fetched = await self._downloads.fetch(parts)
+            act = partial(self._dialogue.answer, parts, username, fetched)
         except Exception as error:  # noqa: BLE001 (one bad file must not stop its chat)
             act = partial(refuse, explain_failure(error))
         await once(self._db, claim, act, refuse)
@@ -90,6 +95,8 @@ class Backlog:
 
 
 def to_stored(message: Message, secrets: Secrets) -> str:
+    """Its JSON, with secrets masked in its words and in those that it quotes."""
+
     def masked(fields: dict[str, Any]) -> dict[str, Any]:
         return fields | {key: secrets.mask(fields[key]) for key in _WORDS if key in fields}
 

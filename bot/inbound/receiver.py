@@ -8,6 +8,7 @@ import hmac
 import json
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import structlog
 
@@ -24,8 +25,13 @@ POLL_SECS = 25
 _GRACE_SECS = 10
 _BACK_OFF_SECS = (0.25, 1, 2, 4, 8)
 _WEBHOOK_CHECK_SECS = 60
-_RIVAL_PATIENCE = timedelta(minutes=2)  # An old process that is stopping polls for a while.
-_RIVAL_GONE_AFTER = timedelta(minutes=1)
+_OTHER_POLLER_PATIENCE = timedelta(minutes=2)  # A stopping process polls for a while.
+_OTHER_POLLER_GONE_AFTER = timedelta(minutes=1)
+
+
+class _OtherPoller(NamedTuple):
+    first_seen: datetime
+    last_seen: datetime
 
 
 class Receiver:
@@ -39,10 +45,10 @@ class Receiver:
         self._inbox = inbox
         self._started = started
         self._offset: int | None = None
-        self._rival_seen: tuple[datetime, datetime] | None = None  # First and last.
+        self._other_poller: _OtherPoller | None = None
 
     async def run(self) -> None:
-        """For as long as the account stays the same."""
+        """Receive until cancelled. The caller starts it anew when the account changes."""
         step = self._keep_webhook if self._client.account().webhook_url else self._poll
         self._offset, failures = None, 0
         try:
@@ -52,8 +58,7 @@ class Receiver:
                     failures = 0
                 except Exception as error:  # noqa: BLE001 (nothing may end receiving)
                     self._note(error)
-                    pause = _BACK_OFF_SECS[min(failures, len(_BACK_OFF_SECS) - 1)]
-                    await self._clock.sleep(getattr(error, "retry_after", None) or pause)
+                    await self._clock.sleep(_pause_after(error, failures))
                     failures += 1
         finally:
             self.problem = None
@@ -85,13 +90,16 @@ class Receiver:
                 await bot.delete_webhook()
             raise
         except OtherPollerError:
-            await self._note_rival()
+            await self._note_other_poller()
             raise
         await self._inbox.accept(updates)
         # No offset is kept beyond its use, since ids start anew after an idle week.
         self._offset = updates[-1]["update_id"] + 1 if updates else None
-        if self._rival_seen and self._clock.now() - self._rival_seen[1] > _RIVAL_GONE_AFTER:
-            self._rival_seen = None
+        if (
+            self._other_poller
+            and self._clock.now() - self._other_poller.last_seen > _OTHER_POLLER_GONE_AFTER
+        ):
+            self._other_poller = None
         self._note(None)
 
     async def _keep_webhook(self) -> None:
@@ -119,11 +127,11 @@ class Receiver:
         """Derived from the token, so that every process knows it and nothing stores it."""
         return hmac.new(self._client.account().token.encode(), b"webhook", "sha256").hexdigest()
 
-    async def _note_rival(self) -> None:
+    async def _note_other_poller(self) -> None:
         now = self._clock.now()
-        since = self._rival_seen[0] if self._rival_seen else now
-        self._rival_seen = since, now
-        if now - since > _RIVAL_PATIENCE:
+        since = self._other_poller.first_seen if self._other_poller else now
+        self._other_poller = _OtherPoller(first_seen=since, last_seen=now)
+        if now - since > _OTHER_POLLER_PATIENCE:
             with suppress(StorageError):
                 await self._outbox.tell_owner(
                     "Another program is polling with my bot token, so I miss messages. "
@@ -132,6 +140,7 @@ class Receiver:
                 )
 
     def _note(self, error: Exception | None) -> None:
+        """Set `problem`, and log only a change of it, since an outage repeats its error."""
         is_known = isinstance(error, WorkError | None)
         problem = error and (str(error) if is_known else "Receiving failed. See the log.")
         if problem and problem != self.problem:
@@ -139,3 +148,9 @@ class Receiver:
         elif self.problem and not problem:
             log.info("receiving again")
         self.problem = problem or None
+
+
+def _pause_after(error: Exception, earlier_failures: int) -> float:
+    if isinstance(error, TransientError) and error.retry_after:
+        return error.retry_after
+    return _BACK_OFF_SECS[min(earlier_failures, len(_BACK_OFF_SECS) - 1)]

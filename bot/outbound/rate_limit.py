@@ -6,6 +6,7 @@ from collections.abc import Callable
 from weakref import WeakValueDictionary
 
 from wakeful.core.clock import Clock
+from wakeful.scheduler.addresses import Chat
 
 CHAT_BURST = 4
 GROUP_PER_MINUTE = 20
@@ -40,7 +41,7 @@ class RateLimiter:
 
     async def wait_for_turn(self, chat_id: int) -> None:
         await self._take(("chat", chat_id), CHAT_BURST, lambda in_use: in_use)
-        if chat_id < 0:
+        if Chat(chat_id).is_group:
             await self._take(("group", chat_id), GROUP_PER_MINUTE, lambda _: _MINUTE_SECS)
         rate = self._per_second()
         await self._take(("all", rate), math.ceil(rate), lambda _: math.ceil(rate) / rate)

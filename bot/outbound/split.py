@@ -40,9 +40,8 @@ def render(text: str, *, markdown: bool, title: str | None = None) -> list[Chunk
     text = _sendable(text)
     spans: list[Span] = []
     if markdown:
-        from wakeful.bot.outbound.markdown import (
-            to_entities,  # slow to import, and reminders need none
-        )
+        # It is slow to import, and reminders do not need it.
+        from wakeful.bot.outbound.markdown import to_entities
 
         text, spans = to_entities(text)
     whole = Chunk(text, tuple(_clip(span, 0, span.offset + span.length) for span in spans))
@@ -52,6 +51,7 @@ def render(text: str, *, markdown: bool, title: str | None = None) -> list[Chunk
 
 
 def units(text: str) -> int:
+    """Its length as Telegram counts, in UTF-16 units."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 

@@ -147,7 +147,12 @@ class Network:
         for address in others:
             with suppress(httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
                 return await send_to(address)
-        return await send_to(last)
+        try:
+            return await send_to(last)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            if proxy is None:
+                raise
+            raise httpx.ProxyError(str(error) or "no answer") from None
 
     async def _route(self, url: "httpx.URL") -> tuple[str | None, list[str]]:
         """The proxy, if any, and the hosts to try, once the private-address guard has passed.

@@ -7,7 +7,6 @@ from telegram.error import TelegramError
 from tests.support.telegram import DROP, HANG, LOSE_ANSWER, Status
 from wakeful.bot.errors import (
     BadFormattingError,
-    BlockedError,
     ChatMovedError,
     TopicGoneError,
     classify,
@@ -83,7 +82,7 @@ async def test_chats_that_the_bot_cannot_write_to_each_get_their_reason(telegram
     reasons = {1001: "blocked", 1002: "deleted", 1003: "/start", -100: "Add it", 9: "Check the id"}
     for chat_id, reason in reasons.items():
         error = await failure_of(client.send_message(chat_id, "hi"))
-        assert type(error) is (ChatNotStartedError if chat_id in (1003, 9) else BlockedError)
+        assert type(error) is (ChatNotStartedError if chat_id in (1003, 9) else PermanentError)
         assert reason in str(error)
 
 
@@ -122,8 +121,8 @@ async def test_refused_entities_are_bad_formatting(client, entity):
     ("fault", "kind"),
     [
         (Status(400, "Bad Request: ENTITIES_TOO_LONG"), BadFormattingError),
-        (Status(400, "Bad Request: not enough rights to send text messages"), BlockedError),
-        (Status(403, "Forbidden: bot can't send messages to bots"), BlockedError),
+        (Status(400, "Bad Request: not enough rights to send text messages"), PermanentError),
+        (Status(403, "Forbidden: bot can't send messages to bots"), PermanentError),
         (Status(400, "Bad Request: message is too long"), PermanentError),
         (Status(413), PermanentError),
         (Status(413, html=True), PermanentError),

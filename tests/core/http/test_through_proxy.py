@@ -70,3 +70,11 @@ async def test_the_proxy_is_no_way_around_the_guard(site):
 async def test_a_refusal_is_put_down_to_the_proxy(site):
     with pytest.raises(TransientError, match=r"The proxy did not connect to site\.test"):
         await site.network.get("https://site.test")
+
+
+async def test_a_proxy_that_is_down_is_named_without_its_login(site):
+    async with FakeProxy() as gone:
+        site.env["ALL_PROXY"] = gone.url()
+    with pytest.raises(TransientError, match="The proxy did not connect") as error:
+        await site.network.get("https://site.test")
+    assert "ssword" not in str(error.value)
