@@ -9,6 +9,7 @@ from wakeful.agent.mcp.connection import McpConnection
 from wakeful.agent.mcp.settings import McpServerSettings, McpSettings
 from wakeful.core.clock import Clock
 from wakeful.core.errors import NotFoundError
+from wakeful.core.http.proxies import proxy_variables
 
 __all__ = ["McpServerSettings", "McpServers", "McpSettings"]
 
@@ -77,6 +78,8 @@ class McpServers:
         for name, server in self._settings().servers.items():
             env = self._env()
             variables = {key: env[key] for key in server.variable_names if key in env}
+            if server.url:
+                variables |= proxy_variables(env)
             known = self._connections.get(name)
             if known and (known.settings, known.variables) == (server, variables):
                 wanted[name] = known

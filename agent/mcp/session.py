@@ -21,6 +21,7 @@ from wakeful.agent.mcp.settings import McpServerSettings
 from wakeful.agent.mcp.stderr import StderrTail
 from wakeful.core.clock import Clock
 from wakeful.core.errors import TransientError, UserError
+from wakeful.core.http.proxies import proxy_for
 
 CONNECT_SECS = 60
 """Long, because `npx` and `uvx` download a server when it first starts."""
@@ -110,8 +111,12 @@ class McpSession:
             if not (token := self._variables.get(settings.token_env, "").strip()):
                 raise TransientError(f"{settings.token_env} is not set; add it to .env")
             headers["authorization"] = f"Bearer {token}"
+        proxy = proxy_for(str(settings.url), self._variables)
         http = httpx2.AsyncClient(
-            headers=headers, timeout=None, event_hooks={"response": [self._note_refusal]}
+            transport=httpx2.AsyncHTTPTransport(proxy=proxy),
+            headers=headers,
+            timeout=None,
+            event_hooks={"response": [self._note_refusal]},
         )
         await stack.enter_async_context(http)
         return streamable_http_client(

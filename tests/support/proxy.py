@@ -4,6 +4,7 @@ It connects only to the loopback ports in `routes`, whatever it is asked for.
 """
 
 import asyncio
+import re
 from base64 import b64encode
 from contextlib import suppress
 from ipaddress import ip_address
@@ -52,7 +53,7 @@ class FakeProxy:
             writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
             await _relay(reader, writer, port)
         else:
-            await _relay(reader, writer, port, head)
+            await _relay(reader, writer, port, _for_the_origin(head))
 
     async def _socks(self, reader, writer):
         async def counted():
@@ -77,6 +78,12 @@ class FakeProxy:
     def _port_of(self, host):
         self.asked.append(host)
         return self.routes.get(host)
+
+
+def _for_the_origin(head):
+    """The request with a path in place of its whole URL. Only a connection's first is read."""
+    head = re.sub(rb" http://[^/]+", b" ", head, count=1)
+    return re.sub(rb"(?i)connection: keep-alive", b"Connection: close", head)
 
 
 async def _relay(reader, writer, port, head=b""):

@@ -9,11 +9,13 @@ from contextlib import suppress
 
 import pytest
 import uvicorn
+from mcp.server.transport_security import TransportSecuritySettings
 from starlette.responses import Response
 from structlog.testing import capture_logs
 
 from tests.support import mcp_tools_server
 from tests.support.clock import ManualClock
+from tests.support.proxy import FakeProxy
 from tests.support.waiting import until
 from wakeful.agent.mcp.servers import FIRST_WAIT_SECS, McpServers, McpSettings
 from wakeful.agent.mcp.session import CALL_SECS, CONNECT_SECS, MAX_RESULT_CHARS
@@ -61,7 +63,11 @@ class HttpServer:
         return {"url": f"http://127.0.0.1:{self.port}/mcp", "token_env": "SHELF_TOKEN"}
 
     async def start(self):
-        tools = mcp_tools_server.build(self.hanging.set).streamable_http_app()
+        tools = mcp_tools_server.build(self.hanging.set).streamable_http_app(
+            transport_security=TransportSecuritySettings(
+                allowed_hosts=["127.0.0.1:*", "shelf.test"]
+            )
+        )
 
         async def app(scope, receive, send):
             refused = (
@@ -225,6 +231,22 @@ async def test_a_bad_token_is_named_and_a_new_one_taken_up(setup, http, token, c
     assert cause in setup.servers.problems()[0]
     setup.env["SHELF_TOKEN"] = "right"
     assert await setup.call("repeat", text="ok") == "ok"
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+async def test_a_remote_server_is_reached_through_the_proxy(setup, http, monkeypatch, scheme):
+    async with FakeProxy() as proxy:
+        proxy.routes["127.0.0.1"] = proxy.routes["shelf.test"] = http.port
+        setup.env["ALL_PROXY"] = proxy.url(scheme)
+        monkeypatch.setenv("ALL_PROXY", proxy.url(scheme))
+        setup.configure(shelf=http.settings)
+        direct = await setup.names()
+        assert (len(direct) > 1, proxy.asked) == (True, [])
+
+        setup.configure(shelf=http.settings | {"url": "http://shelf.test/mcp"})
+        assert await setup.names() == direct
+        assert set(proxy.asked) == {"shelf.test"}
+        await setup.stop()
 
 
 async def test_a_command_sees_only_its_variables_and_ends_when_removed(setup, monkeypatch):
