@@ -9,6 +9,11 @@ _RAISE = """CREATE OR REPLACE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql A
             BEGIN RAISE USING ERRCODE = TG_ARGV[0], MESSAGE = TG_ARGV[1]; END $$"""
 
 
+def unlike_text(length):
+    """Characters of three bytes that PostgreSQL cannot compress to fit an index."""
+    return "".join(chr(0x4E00 + number**3 % 20_011) for number in range(length))
+
+
 async def sql(db, text, **values):
     return await db.query(Query(text), **values)
 
