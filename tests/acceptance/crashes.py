@@ -19,6 +19,7 @@ from tests.support.homes import OWNER, write_home
 from tests.support.models import FakeModel, call, cut_stream, drop, fail
 from tests.support.process import Wakeful
 from tests.support.telegram import FakeTelegram, random_faults
+from tests.support.waiting import pace, until
 
 READERS, TALKERS = range(2001, 2101), range(3001, 3021)
 INTERVAL_SECS, RECURRING_JOBS = 2, 5
@@ -108,7 +109,7 @@ class Storm:
         while len(self.killed_at) < self.kills or time.time() < self.end:
             # One kill in five comes while it starts, or migrates or recovers.
             await self.wakeful.start(wait=self.random.random() > 0.2)
-            await asyncio.sleep(self.random.uniform(0.1, self.secs_a_kill * 1.25))
+            await pace(self.random.uniform(0.1, self.secs_a_kill * 1.25))
             assert self.wakeful.running, self.wakeful.output[-3000:]
             await self.wakeful.kill()
             self.killed_at.append(time.time())
@@ -119,20 +120,20 @@ class Storm:
             tag, talker = f"chat{number}x", TALKERS[number % len(TALKERS)]
             self.chats[tag] = talker
             self.telegram.say(talker, f"Please schedule {tag}")
-            await asyncio.sleep(0.4)
+            await pace(0.4)
 
     async def _calm_down(self):
         self.stormy = False
         self.telegram.clear_faults()
         await self.wakeful.start()
-        deadline = time.time() + (600 if self.patient else 60)
-        while time.time() < deadline:
-            await asyncio.sleep(0.5)
-            self.runs = (await self.wakeful.cli("cron", "runs", "--json", "-l", 10**6)).json
-            busy = any(not run["finished_at"] or run["delivery"] == "pending" for run in self.runs)
-            if not busy and self.chats.keys() <= self._answers().keys():
-                break
+        with suppress(TimeoutError):  # The check names what is missing.
+            await until(self._is_calm, timeout=600 if self.patient else 60, every=0.5)
         await self.wakeful.stop()
+
+    async def _is_calm(self):
+        self.runs = (await self.wakeful.cli("cron", "runs", "--json", "-l", 10**6)).json
+        busy = any(not run["finished_at"] or run["delivery"] == "pending" for run in self.runs)
+        return not busy and self.chats.keys() <= self._answers().keys()
 
     async def _respond(self, request):
         tag = _TAG.findall(request.last_user_text)[-1]
@@ -144,9 +145,9 @@ class Storm:
                 [fail(500), fail(503), fail(429), drop(), cut_stream(), None]
             )
             if fault is None:
-                await asyncio.sleep(5)
+                await pace(5)
             return fault or drop()
-        await asyncio.sleep(self.random.uniform(0, 0.15))
+        await pace(self.random.uniform(0, 0.15))
         number = next(self.numbers)
         if request.after_tool:
             self.results_seen[tag] = request.tool_results[-1]

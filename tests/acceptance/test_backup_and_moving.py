@@ -3,8 +3,9 @@ import json
 
 import pytest
 
-from tests.support.app import App, until
+from tests.support.app import App
 from tests.support.process import Wakeful
+from tests.support.waiting import pace, until
 from wakeful.core.clock import Clock
 from wakeful.scheduler.tables import Delivery, Job, Run
 
@@ -29,7 +30,7 @@ async def test_a_backup_taken_under_load_restores_into_a_home_whose_jobs_fire(
             while True:
                 await busy.scheduler.runs.start(await Job.get(name=f"job {writes % JOBS}"))
                 writes += 1
-                await asyncio.sleep(0.01)
+                await pace(0.01)
 
         load = asyncio.create_task(keep_writing())
         backed_up = await Wakeful(home).cli("backup", archive)

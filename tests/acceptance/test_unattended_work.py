@@ -3,6 +3,7 @@
 from tests.support.homes import OWNER, write_home
 from tests.support.models import call
 from tests.support.site import FakeSite
+from tests.support.waiting import release
 
 FEED = "<rss><channel><title>News</title><item><title>Comet seen</title></item></channel></rss>"
 
@@ -67,7 +68,7 @@ async def test_a_feed_briefing_and_a_price_watch(wakeful, telegram, model):
 
 
 async def test_the_end_of_a_background_build_is_reported_unprompted(wakeful, telegram, model):
-    build = "while [ ! -e go ]; do sleep 0.05; done; echo 3 warnings"
+    build = "mkfifo go; cat go; echo 3 warnings"
     model.script(
         call("Bash", command=build, run_in_background=True),
         "Started.",
@@ -77,5 +78,5 @@ async def test_the_end_of_a_background_build_is_reported_unprompted(wakeful, tel
     telegram.say(OWNER, "Build it")
     telegram.press(OWNER, await message_with(telegram, "Run this command?"), "Allow")
     await message_with(telegram, "Started.")
-    (wakeful.home / "workspace/go").touch()
+    await release(wakeful.home / "workspace/go")
     await message_with(telegram, "Built with 3 warnings.")

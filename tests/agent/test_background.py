@@ -6,6 +6,7 @@ from tests.agent.conftest import GROUP, results, step_until
 from tests.support.app import until
 from tests.support.homes import MEMBER
 from tests.support.models import call
+from tests.support.waiting import release
 from wakeful.agent.background import (
     MONITOR_GATHER_SECS,
     MONITOR_PAUSE_SECS,
@@ -18,7 +19,7 @@ from wakeful.gateway.ops.status import read_status
 from wakeful.scheduler.tables import Run
 
 WAKE = call("ScheduleWakeup", prompt="look again", delaySeconds=60)
-WAITS = "echo fine; echo 'ERROR one'; touch begun; while [ ! -e go ]; do sleep 0.02; done; echo end"
+WAITS = "echo fine; echo 'ERROR one'; rm -f go; mkfifo go; touch begun; cat go; echo end"
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ async def task(app, model):
 @pytest.mark.both_databases
 async def test_a_task_outlives_the_timeout_and_wakes_its_session(app, model, task):
     app.clock.advance(hours=5)
-    (app.home / "workspace/go").touch()
+    await release(app.home / "workspace/go")
     model.script("It is built.")
     await app.settle()
     assert model.requests[-1].last_user_text.endswith("end")

@@ -1,12 +1,11 @@
-import asyncio
-
 import pytest
 from telegram.request import HTTPXRequest
 
-from tests.support.app import App, until
+from tests.support.app import App
 from tests.support.clock import ManualClock
 from tests.support.homes import OWNER
 from tests.support.telegram import FakeTelegram
+from tests.support.waiting import until
 from wakeful.bot.outbound.rate_limit import CHAT_BURST
 
 
@@ -77,8 +76,4 @@ class Chatting:
 
     async def pass_time(self, condition, stride=1):
         """Move the clock in strides until the condition holds."""
-        async with asyncio.timeout(15):
-            while not (value := condition()):
-                self.app.clock.advance(stride)
-                await asyncio.sleep(0.01)
-        return value
+        return await until(lambda: condition() or self.app.clock.advance(stride), 15, every=0.01)

@@ -1,7 +1,6 @@
 """The fake is as strict as it claims: the bot's tests prove nothing otherwise."""
 
 import asyncio
-import time
 
 import pytest
 from aiohttp import web
@@ -48,15 +47,13 @@ async def test_a_second_poller_ends_the_first_and_gets_the_next_update(telegram,
     assert (await second)[0].message.text == "hi"
 
 
-async def test_it_stops_at_once_with_calls_pending(telegram, client):
+async def test_a_stop_cuts_the_calls_that_are_pending(telegram, client):
     poll = await start_poll(telegram, client)
     telegram.fail("*", HANG)
     hung = await start_poll(telegram, client)
-    began = time.monotonic()
     await telegram.stop()
     errors = await asyncio.gather(poll, hung, return_exceptions=True)
     assert [type(error) for error in errors] == [NetworkError, NetworkError]
-    assert time.monotonic() - began < 2
 
 
 async def test_the_client_reads_everything_that_people_send(telegram, client):

@@ -7,9 +7,8 @@ from wakeful.core.loops import repeat, stop
 
 async def let_pass(clock, seconds):
     for _ in range(seconds):
-        for _ in range(5):
-            await asyncio.sleep(0)
-        clock.advance(1)
+        await clock.advance_when_idle(1)
+    await clock.idle()
 
 
 async def test_a_duty_outlives_its_errors():

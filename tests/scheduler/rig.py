@@ -4,8 +4,9 @@ import asyncio
 import contextvars
 from collections import defaultdict, deque
 
-from tests.support.app import App, until
+from tests.support.app import App
 from tests.support.homes import OWNER, write_home
+from tests.support.waiting import loop_turns, until
 from wakeful.core.home import Home
 from wakeful.core.loops import stop, together
 from wakeful.gateway.store import open_store
@@ -84,18 +85,11 @@ class Rig(App):
         self.clock.advance(seconds, **more)
         for _ in range(2):
             await self.step()
-            await asyncio.sleep(0)
+            await loop_turns()
 
-    async def tick_until(self, condition):
-        """For running duties: let single seconds pass, and give them time to act on each."""
-
-        async def holds():
-            await asyncio.sleep(0.02)
-            if not (value := condition()):
-                self.clock.advance(1)
-            return value
-
-        await until(holds)
+    async def tick_until(self, condition, stride=1):
+        """For running duties: move the clock in strides until the condition holds."""
+        await until(lambda: condition() or self.clock.advance(stride), every=0.02)
 
     async def job(self, name="job"):
         return await Job.get(name=name)

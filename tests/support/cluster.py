@@ -15,6 +15,7 @@ from tests.support.models import FakeModel
 from tests.support.postgres import query
 from tests.support.process import READY, Wakeful
 from tests.support.telegram import FakeTelegram
+from tests.support.waiting import pace, until
 
 TAKEOVER_LIMIT_SECS = 15
 _PATIENCE_SECS = 100
@@ -92,9 +93,7 @@ class Cluster:
         return (await query(self.url, f"SELECT count(*) FROM {rows}", *values))[0][0]
 
     async def wait_for(self, condition):
-        async with asyncio.timeout(_PATIENCE_SECS):
-            while not await condition():  # noqa: ASYNC110 (other processes give no signal)
-                await asyncio.sleep(0.2)
+        await until(condition, _PATIENCE_SECS, every=0.2)
 
     async def wait_until_none(self, rows, *values):
         async def is_none():
@@ -161,7 +160,7 @@ class Cluster:
         self.asked = place = self.asked + 1
         async with self._more_allowed:
             await self._more_allowed.wait_for(lambda: place <= self._allowed)
-        await asyncio.sleep(self._model_secs)
+        await pace(self._model_secs)
         return f"result-{task[1]}"
 
 
@@ -204,8 +203,9 @@ async def go_through_faults(folder, server, *, jobs, runs_at_once):
         await cluster.wait_until_none("deliveries WHERE status = 'pending'")
         before_thaw = cluster.arrivals()
         frozen.process.send_signal(signal.SIGCONT)
-        await cluster.wait_for(lambda: _says(frozen, "PostgreSQL is back"))
-        await asyncio.sleep(1)  # Sends that were waiting for their turn would go out now.
+        await cluster.wait_for(lambda: "PostgreSQL is back" in frozen.output)
+        # Sends that were waiting for their turn at the thaw are ahead of this answer.
+        await cluster.until_telegram_is_answered()
         again = cluster.arrivals() - before_thaw
         chats_hit = Counter(chat for chat, number in again.elements() if before_thaw[chat, number])
         report.duplicates_from_the_thaw = chats_hit.total()
@@ -234,14 +234,10 @@ async def runs_a_minute(folder, server, *, processes, runs_at_once, seconds):
 
         await cluster.wait_for(all_are_busy)
         await cluster.allow(math.inf)
-        await asyncio.sleep(2)
+        await pace(2)
         before, began = await cluster.count(done), time.monotonic()
-        await asyncio.sleep(seconds)
+        await pace(seconds)
         return (await cluster.count(done) - before) * 60 / (time.monotonic() - began)
-
-
-async def _says(process, words):
-    return words in process.output
 
 
 async def _count_up(cluster, report):

@@ -5,6 +5,9 @@ Prefer an event, a fake's `wait_for` or the manual clock. These are for what giv
 
 import asyncio
 import inspect
+import os
+import time
+from contextlib import suppress
 
 _POLL_SECS = 0.005
 
@@ -27,9 +30,25 @@ async def loop_turns(count=1):
         await asyncio.sleep(0)
 
 
+async def release(fifo):
+    """Let a command go on that waits with `mkfifo NAME; cat NAME`."""
+
+    def was_read():
+        with suppress(OSError):  # It is not there yet, or has no reader yet.
+            os.close(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK))
+            return True
+
+    await until(was_read)
+
+
 async def pace(seconds):
-    """Real time as the input of a load test: a slow model, or the gap between two kills.
+    """Real time as the input of a test: a slow server, or the gap between two kills.
 
     It is never a way to wait for a result.
     """
     await asyncio.sleep(seconds)
+
+
+def stall(seconds):
+    """Freeze this process, event loop and all, as a suspend does."""
+    time.sleep(seconds)

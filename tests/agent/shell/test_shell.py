@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 import tracemalloc
 
 import pytest
@@ -22,21 +21,14 @@ PYTHON = os.path.realpath(sys.executable)  # The sandbox hides an environment th
 # Holds a lock for as long as it lives, which shows from outside any process namespace.
 HOLDER = (
     f"{PYTHON} -S -c \"import fcntl, time; f = open('lock', 'w'); "
-    "fcntl.flock(f, fcntl.LOCK_EX); print('held', flush=True); time.sleep(20)\""
+    "fcntl.flock(f, fcntl.LOCK_EX); print('held', flush=True); time.sleep(300)\""
 )
 
 
-def lock_is_free_within(seconds, workspace):
-    deadline = time.monotonic() + seconds
+def wait_for_holder_to_end(workspace, flags=0):
+    """Left alone, the holder outlasts the test's timeout."""
     with (workspace / "lock").open() as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                return True
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    return False
-                time.sleep(0.01)
+        fcntl.flock(file, fcntl.LOCK_EX | flags)
 
 
 @pytest.fixture
@@ -119,19 +111,20 @@ def test_cancelling_kills_the_whole_tree(shell, workspace, run, wrapper):
         command = f"trap '' TERM; {wrapper} {HOLDER} & wait"
         task = asyncio.create_task(shell.run(command, workspace, on_line=lambda _: held.set()))
         await held.wait()
-        assert not lock_is_free_within(0, workspace)
+        with pytest.raises(BlockingIOError):
+            wait_for_holder_to_end(workspace, fcntl.LOCK_NB)
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task
 
     run(start_and_cancel())
-    assert lock_is_free_within(1, workspace)
+    wait_for_holder_to_end(workspace)
 
 
 def test_a_child_that_holds_the_pipe_is_ended_with_the_command(shell, workspace, run):
     command = f"mkfifo ready; {HOLDER} 3>&1 >ready & head -1 ready"
     assert run(asyncio.wait_for(shell.run(command, workspace), 5)) == CommandResult(0, "held\n")
-    assert lock_is_free_within(1, workspace)
+    wait_for_holder_to_end(workspace)
 
 
 async def test_what_cannot_start_says_why(shell, workspace):
@@ -202,7 +195,7 @@ class TestSandbox:
         with subprocess.Popen(argv, env=env, stdout=subprocess.PIPE) as parent:
             assert parent.stdout.readline() == b"held\n"
             parent.kill()
-        assert lock_is_free_within(1, workspace)
+        wait_for_holder_to_end(workspace)
         seen = (workspace / "seen").read_bytes()
         assert b"PATH=" in seen
         assert b"s3cret" not in seen

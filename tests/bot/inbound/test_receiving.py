@@ -1,6 +1,7 @@
-import asyncio
 import logging
+import os
 from datetime import timedelta
+from io import FileIO
 
 import pytest
 
@@ -172,19 +173,14 @@ async def test_a_webhook_that_telegram_cannot_reach_is_a_problem(app, telegram):
 
 @pytest.mark.parametrize("settings", [{"tools": {"shell": "allow"}}])
 async def test_stop_ends_a_long_command_and_its_children_at_once(chat, app, telegram, model):
-    beat = app.home / "workspace" / "beat"
-
-    async def is_still():
-        size = beat.stat().st_size
-        await asyncio.sleep(0.2)
-        return beat.stat().st_size == size
-
-    model.script(call("Bash", command="(while :; do echo . >> beat; sleep 0.02; done) & sleep 60"))
-    telegram.say(OWNER, "work")
-    await until(beat.exists)
-    async with asyncio.timeout(2):
+    os.mkfifo(fifo := app.home / "workspace" / "child")
+    model.script(call("Bash", command="(echo alive; sleep 60) > child & sleep 60"))
+    with FileIO(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)) as child:
+        telegram.say(OWNER, "work")
+        await until(lambda: child.read(100))
+        assert child.read(100) is None
         assert (await chat.ask("/stop")).text == "Stopped."
-        await until(is_still)
+        await until(lambda: child.read(100) == b"")  # The pipe ends when its last writer does.
     assert [run.status for run in await app.runs("__chat__")] == ["cancelled"]
 
 

@@ -4,11 +4,12 @@ import asyncio
 import sqlite3
 import sys
 from contextlib import closing, suppress
+from unittest.mock import patch
 
 import pytest
 
-from tests.support.app import until
 from tests.support.homes import MEMBER, OWNER
+from tests.support.waiting import loop_turns, until
 from wakeful.core.db.backend import StorageError
 from wakeful.core.db.home_lock import HomeLock
 from wakeful.core.db.signals import Signals, Topic
@@ -74,7 +75,7 @@ async def test_a_writer_cancelled_at_any_point_leaves_all_or_nothing(rig):
         for part in "abc":
             await Marker.create(name=f"{name} {part}")
             step.set()
-            await asyncio.sleep(0)  # On SQLite, a statement gives no chance to cancel.
+            await loop_turns()  # On SQLite, a statement gives no chance to cancel.
 
     async def doomed(name, step):
         async with rig.db.transaction():
@@ -89,8 +90,7 @@ async def test_a_writer_cancelled_at_any_point_leaves_all_or_nothing(rig):
             step.clear()
             if task.done() or number % 8 < 2:
                 break
-        for _ in range(number // 4 % 7):
-            await asyncio.sleep(0)
+        await loop_turns(number // 4 % 7)
         await stop(task)
         await neighbour
     stored = await marks()
@@ -134,7 +134,7 @@ async def test_one_process_holds_the_home_and_others_nudge_it(tmp_path):
     assert not await command.join()
 
     woken, watching = signals.listen(Topic.JOBS), asyncio.create_task(server.watch())
-    await asyncio.sleep(0)
+    await loop_turns()
     await command.tell([Topic.JOBS])
     await until(woken.is_set)
     await stop(watching)
@@ -201,9 +201,8 @@ class TestFullDisk:
             await rig.outbox.tell_owner(text)
         await rig.serve()
         await rig.tick_until(lambda: rig.db.trouble)
-        for _ in range(3):
-            rig.clock.advance(20)
-            await asyncio.sleep(0.02)
+        with patch.object(rig.db, "transaction", wraps=rig.db.transaction) as writes:
+            await rig.tick_until(lambda: writes.call_count >= 20, stride=20)
         await rig.db.query("PRAGMA query_only = OFF")
         await rig.tick_until(lambda: "two" in rig.texts())
         assert rig.tried == ["one", "two"]

@@ -1,15 +1,16 @@
 """What is particular to PostgreSQL: its URLs, and the group of processes that share it."""
 
 import asyncio
-import time
 from contextlib import AsyncExitStack
+from unittest.mock import patch
 from urllib.parse import quote
 
 import pytest
 
-from tests.support.app import App, until
+from tests.support.app import App
 from tests.support.homes import MEMBER, OWNER, write_home
 from tests.support.postgres import GUARDED_USER, free_port, query
+from tests.support.waiting import loop_turns, pace, stall, until
 from wakeful.core.clock import Clock
 from wakeful.core.db import advisory_locks
 from wakeful.core.db import postgres as backend
@@ -127,7 +128,8 @@ async def test_one_process_leads_and_another_follows_it(database_url):
         async with Member(database_url) as first:
             await until(lambda: first.leads)
             second = await stack.enter_async_context(Member(database_url))
-            await asyncio.sleep(0.2)
+            with patch.object(second.group, "_beat", wraps=second.group._beat) as beats:
+                await until(lambda: beats.call_count >= 3)  # Each asks for the lead.
             assert not second.leads
         await until(lambda: second.leads)
 
@@ -152,14 +154,14 @@ async def test_a_stalled_leader_stops_its_sends_before_they_go_on(database_url, 
     sent = []
 
     async def send():
-        await asyncio.sleep(0.01)
+        await pace(0.01)
         sent.append("too late")
 
     async with Member(database_url) as leader:
         await until(lambda: leader.leads)
         leader.group.fence(sending := asyncio.create_task(send()))
-        await asyncio.sleep(0)
-        time.sleep(0.6)  # noqa: ASYNC251 (this is the stall)
+        await loop_turns()
+        stall(0.6)
         await asyncio.wait([sending])
 
         assert sent == []

@@ -2,16 +2,17 @@ import asyncio
 import logging
 import subprocess
 import sys
+from unittest.mock import patch
 
 import pytest
 from aiohttp import web
 from prometheus_client.parser import text_string_to_metric_families
 from structlog.testing import capture_logs
 
-from tests.support.app import until
 from tests.support.models import fail
 from tests.support.postgres import query
 from tests.support.server import LoopbackServer
+from tests.support.waiting import until
 from wakeful.core.db.backend import StorageError
 from wakeful.core.loops import stop
 from wakeful.gateway.ops.monitoring import Monitoring
@@ -154,10 +155,10 @@ async def test_the_ping_stops_while_something_is_wrong(app, monitoring, watchdog
 
 async def test_the_first_ping_waits_for_a_whole_interval(app, monitoring, watchdog):
     pinging = asyncio.create_task(monitoring.run())
-    await asyncio.sleep(0)
-    app.clock.advance(59)
-    await asyncio.sleep(0.1)
-    assert watchdog.pings == 0
+    with patch.object(monitoring, "ping", wraps=monitoring.ping) as ping:
+        await app.clock.advance_when_idle(59)
+        await app.clock.idle()
+    ping.assert_not_called()
 
     app.clock.advance(1)
     await until(lambda: watchdog.pings == 1)

@@ -12,6 +12,7 @@ import aiohttp
 
 from tests.support.bot_api.faults import OTHER_POLLER
 from tests.support.bot_api.rules import ApiError, bad_request
+from tests.support.waiting import pace
 
 WEBHOOK_RETRY_SECONDS = 0.1
 
@@ -108,7 +109,7 @@ class Updates:
                 if error := await self._post(session, url):
                     now = int(time.time())
                     self._last_error = {"last_error_date": now, "last_error_message": error}
-                    await asyncio.sleep(WEBHOOK_RETRY_SECONDS)
+                    await pace(WEBHOOK_RETRY_SECONDS)
                 else:
                     self.pending.popleft()
                 self._notify()
