@@ -1,6 +1,6 @@
 """Puts the agent together. The other parts reach it through this one object."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from wakeful.agent.approvals import Approvals
 from wakeful.agent.background import Tasks
@@ -9,6 +9,7 @@ from wakeful.agent.chats import Chats
 from wakeful.agent.conversation.history import Histories
 from wakeful.agent.conversation.live import Live
 from wakeful.agent.conversation.loop import Conversation
+from wakeful.agent.conversation.prompts import Instructions
 from wakeful.agent.conversation.without_model import WithoutModel
 from wakeful.agent.executor import Executor
 from wakeful.agent.file_rights import FileRights
@@ -16,6 +17,8 @@ from wakeful.agent.llm.models import Models
 from wakeful.agent.mcp.servers import McpServers
 from wakeful.agent.memory import Memory
 from wakeful.agent.presses import Presses
+from wakeful.agent.reminders.backstop import Backstop
+from wakeful.agent.reminders.promises import Promises
 from wakeful.agent.senders import Senders
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.settings import AgentSettings
@@ -31,6 +34,7 @@ from wakeful.agent.tools.wakeups import WakeupTools
 from wakeful.agent.tools.web import WebTools
 from wakeful.agent.tools.work import WorkTools
 from wakeful.core.http.client import Network
+from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.scheduler import Scheduler
 
 
@@ -40,6 +44,7 @@ class Agent:
         scheduler: Scheduler,
         settings: Callable[[], AgentSettings],
         env: Callable[[], Mapping[str, str]],
+        chat_commands: Callable[[Actor], Sequence[str]] = lambda _actor: (),
     ) -> None:
         context, outbox = scheduler.context, scheduler.outbox
         home, clock = context.home, context.clock
@@ -74,6 +79,9 @@ class Agent:
             self.toolbox,
             self.budget,
             self.live,
+            Instructions(chat_commands, lambda: list(passed_on())),
+            Promises(scheduler.jobs, scheduler.runs),
+            Backstop(context, scheduler, self.sessions),
         )
         self.executor = Executor(
             context.people,

@@ -12,7 +12,7 @@ from wakeful.agent.shell.commands import ShellCommands
 from wakeful.agent.sources.checks import Checks
 from wakeful.agent.tables import Role
 from wakeful.agent.turn import Turn, joined_chats
-from wakeful.core.errors import PermanentError, TransientError
+from wakeful.core.errors import TransientError, WorkError
 from wakeful.core.users import People
 from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.jobs.authors import author_removed
@@ -120,15 +120,16 @@ class Executor:
         live.show(turn.run, "")
         try:
             answer = await self.conversation.answer(turn, turn.request.action.body)
-        except (TransientError, PermanentError) as error:
-            if not self.without_model.can_stand_in(turn, error):
+        except WorkError as error:
+            if not await self.conversation.backstop.after_failure(turn, error):
                 raise
-            return await self.without_model.stand_in(turn)
+            return ""
         finally:
             live.show(turn.run, None)
         if not silence.is_silent(answer):
             return answer
-        if turn.run.checkpoint.jobs_saved or await self._sent_a_file(turn):
+        done = turn.run.checkpoint
+        if done.jobs_saved or done.answered or await self._sent_a_file(turn):
             return ""
         # A marker stays: nothing else answers the person, who may have asked for that very word.
         return answer.strip() or "The model gave an empty answer. Please try again."

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 
 from wakeful.agent.conversation import silence
-from wakeful.agent.conversation.promises import promises_in
+from wakeful.agent.reminders.promises import promises_in
 from wakeful.agent.tables import Entry, Role
 
 _RECORDING_TOOLS = frozenset(

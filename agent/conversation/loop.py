@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from wakeful.agent.budget import Budget
-from wakeful.agent.conversation import promises, prompts, silence
+from wakeful.agent.conversation import prompts, silence
 from wakeful.agent.conversation.asides import said_beside_calls
 from wakeful.agent.conversation.attachments import TurnFiles
 from wakeful.agent.conversation.history import Histories
@@ -20,6 +20,8 @@ from wakeful.agent.llm.messages import OnText, Reply, Request, ToolSpec
 from wakeful.agent.llm.models import Models
 from wakeful.agent.llm.settings import ModelSettings
 from wakeful.agent.memory import Memory
+from wakeful.agent.reminders import promises
+from wakeful.agent.reminders.backstop import Backstop
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.tables import Entry, Role
 from wakeful.agent.tools.toolbox import Toolbox
@@ -45,6 +47,9 @@ class Conversation:
     toolbox: Toolbox
     budget: Budget
     live: Live
+    instructions: prompts.Instructions
+    promises: promises.Promises
+    backstop: Backstop
 
     async def answer(self, turn: Turn, text: str) -> str:
         """The message for the person. An unattended run's may be a silence marker."""
@@ -65,16 +70,16 @@ class Conversation:
     async def _prepare(self, turn: Turn, text: str) -> Window:
         history = await self.histories.load(turn)
         entries = await self.sessions.of_turn(turn)
+        told = await self.models.context_tokens(turn.request.action.model)
+        turn = self._with_context(turn, told)
         if not entries:
             preamble = prompts.preamble(turn, self.context.clock.now())
             entries = [await self.sessions.begin(turn, text, preamble)]
-        told = await self.models.context_tokens(turn.request.action.model)
-        turn = self._with_context(turn, told)
         attachments = () if turn.is_subagent else turn.request.attachments
         return Window(
             turn=turn,
             is_local=told is not None,
-            system=self._system_prompt,
+            system=self.instructions.system_prompt,
             memory=[self.context.secrets.mask(file) for file in self.memory.for_prompt(turn)],
             tools=await self._tools(turn, is_local=told is not None),
             history=history,
@@ -85,9 +90,6 @@ class Conversation:
     def _with_context(self, turn: Turn, told: int | None) -> Turn:
         most = self.settings().context_tokens
         return replace(turn, context_tokens=min(told or most, most))
-
-    def _system_prompt(self, turn: Turn, memory: list[str]) -> str:
-        return prompts.system_prompt(memory)
 
     async def _tools(self, turn: Turn, *, is_local: bool) -> list[ToolSpec]:
         """MCP servers may offer so many that a middling context, too, needs the short list."""
@@ -181,7 +183,7 @@ class Conversation:
         if turn.works_for_another or any(entry.role == Role.CORRECTION for entry in entries):
             return None
         if turn.attended:
-            return promises.CORRECTION if await promises.is_empty_promise(answer, turn) else None
+            return promises.CORRECTION if await self.promises.is_empty(answer, turn) else None
         is_unclear = silence.is_unclear(answer)
         if (is_unclear or _is_marker(answer)) and _asides(turn, entries):
             return silence.UNSENT
@@ -190,11 +192,13 @@ class Conversation:
     async def _conclude(self, turn: Turn, window: Window) -> str:
         last = window.entries[-1]
         text = _message(turn, window.entries)
+        if turn.talks and await self.backstop.after_answer(turn, text):
+            return ""
         notes = list(window.remarks) if turn.attended or not silence.is_silent(text) else []
         parts = [text, *(f"({note})" for note in notes)]
         if last.details.cut_short:
             parts.append(f"({_CUT_SHORT})")
-        elif turn.talks and await promises.is_empty_promise(last.text, turn):
+        elif turn.talks and await self.promises.is_empty(last.text, turn):
             notes.append(promises.NOT_SCHEDULED)
             parts.append(f"**{promises.NOT_SCHEDULED}**")
         if notes and turn.talks and not turn.run.checkpoint.warned:

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from wakeful.agent.conversation.reminders import named_after_its_text
-from wakeful.agent.conversation.requested_time import RequestedTime
+from wakeful.agent.reminders.read_request import ReadRequest
 from wakeful.agent.tools import cron_arguments
 from wakeful.agent.tools.cron_arguments import Moment, NoTimeError
 from wakeful.agent.tools.tool import AnyArguments, Caller, NoArguments, ToolFamily, tool
@@ -73,21 +73,23 @@ class CronTools(ToolFamily):
         made = call.turn.run.checkpoint.jobs_added if call.turn else 0
         if made >= JOBS_A_TURN:
             raise NotAllowedError(f"Refused: at most {JOBS_A_TURN} new jobs in one turn.")
-        moment, requested = self._moment(call.actor), RequestedTime.of(call.turn)
-        given = arguments.model_dump()
+        moment, request = self._moment(call.actor), ReadRequest.of(call.turn)
+        given = request.with_own_words(dict(arguments)) if request else dict(arguments)
         try:
             fields = cron_arguments.read_new_job(given, moment)
         except NoTimeError:
-            if made or not (requested and requested.concerns(cron_arguments.text_of(given))):
+            if made or not (request and request.concerns(cron_arguments.text_of(given))):
                 raise
-            fields = cron_arguments.read_new_job(given, moment, timing=requested.fields)
+            fields = cron_arguments.read_new_job(given, moment, timing=request.timing)
         if "name" in fields:
             spec = JobSpec.parse(fields)
         else:
             spec = await named_after_its_text(self._scheduler, fields, call.actor, moment.now)
         change = await self._jobs.add(spec, call.actor)
-        if requested:
-            requested.require_kept(change.job, moment.now)  # A refusal rolls the call back.
+        if request:
+            request.require_kept(change.job, moment.now)  # A refusal rolls the call back.
+        if made and change.kind == "unchanged":
+            return "That is saved already. Now answer the user."
         call.progress |= Checkpoint(jobs_added=made + (change.kind == "created"))
         return await self._conclude(call, change, executes_anew=change.kind == "created")
 

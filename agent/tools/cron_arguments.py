@@ -43,7 +43,12 @@ HINTS = {
 }
 NOT_OFFERED = {"expr", "every_ms", "at", "in", "session_id"}
 """`when` says the first four more easily, and a model knows no session's id."""
-_SHORT_ADD = ("when", "say", "prompt")
+# With no examples, which a small model would copy.
+_SHORT_HINTS = {
+    "prompt": "The task to do then",
+    "when": "The user's own words for the time or the repeat, in English",
+    "say": "Only for a plain reminder, in place of prompt",
+}
 _SHORT_UPDATE = ("when", "say", "prompt", "enabled")
 _OWNERS = {"workspace"}
 _COMMANDS = {"command", "check_command"}
@@ -111,9 +116,10 @@ def accepted_by_update() -> Schema:
 
 
 def offered_by_add(audience: Audience) -> Schema:
-    names = _SHORT_ADD if audience.has_small_context else _offered(audience, but="enabled")
+    names = _SHORT_HINTS if audience.has_small_context else _offered(audience, but="enabled")
+    hints = _SHORT_HINTS if audience.has_small_context else HINTS
     fields = {
-        name: _shown(name) | ({"description": HINTS[name]} if name in HINTS else {})
+        name: _shown(name) | ({"description": hints[name]} if name in hints else {})
         for name in names
     }
     required = {"required": ["when"]} if audience.has_small_context else {}
@@ -132,7 +138,7 @@ def _offered(audience: Audience, *, but: str) -> list[str]:
     hidden = NOT_OFFERED | {but}
     hidden |= set() if audience.is_owner else _OWNERS
     hidden |= set() if audience.may_run_commands else _COMMANDS
-    names = dict.fromkeys(("name", *_SHORT_ADD, *_parts()))
+    names = dict.fromkeys(("name", "when", "say", *_parts()))
     return [name for name in names if name not in hidden]
 
 

@@ -3,7 +3,7 @@ import pytest
 from tests.agent.conftest import SOON
 from tests.support.models import call
 from wakeful.agent.conversation import silence
-from wakeful.agent.conversation.promises import NOT_SCHEDULED, promises_in
+from wakeful.agent.reminders.promises import NOT_SCHEDULED, promises_in
 from wakeful.scheduler.tables import Job
 
 PROMISE = "I'll remind you at 18:00."

@@ -1,4 +1,4 @@
-"""Holds a model's job to the time that the person named, where the reader is sure of that time."""
+"""Holds a model's job to what the person asked for, where the reader is sure of their message."""
 
 import re
 from dataclasses import dataclass
@@ -13,8 +13,10 @@ from wakeful.scheduler.schedules.base import upcoming
 from wakeful.scheduler.schedules.cron import CronSchedule
 from wakeful.scheduler.schedules.interval import IntervalSchedule
 from wakeful.scheduler.schedules.words.reader import (
+    Reminder,
     SaidSchedule,
     is_reminder_request,
+    read_reminder,
     read_schedule,
 )
 from wakeful.scheduler.tables import Job
@@ -22,6 +24,7 @@ from wakeful.scheduler.views.text import next_times
 
 _SLOTS_COMPARED = 12
 _ROUNDING = timedelta(minutes=1)
+_TO_THE_ASSISTANT = re.compile(r"\b(me|us)\b", re.IGNORECASE)
 _COMMON_WORDS = {"the", "and", "you", "your", "for", "about", "will", "every", "that", "with"}
 _COMMON_WORDS |= {"remind", "reminder", "user", "please"}
 
@@ -32,24 +35,48 @@ def subject_of(text: str) -> set[str]:
 
 
 @dataclass(frozen=True)
-class RequestedTime:
+class ReadRequest:
+    """A person's message that names one sure schedule."""
+
     turn: Turn
     said: SaidSchedule
+    what: str | None
+    """The message without its time. None if it also asks for something else."""
 
     @classmethod
-    def of(cls, turn: Turn | None) -> "RequestedTime | None":
-        """None unless a person's own message began the turn, and names one sure schedule."""
-        if turn is None or not turn.attended or turn.is_subagent:
+    def of(cls, turn: Turn | None) -> "ReadRequest | None":
+        if turn is None or not turn.talks:
             return None
-        person, text = turn.person, turn.request.action.body
-        said = read_schedule(
-            text, person.zone, turn.run.scheduled_for, zone_is_known=person.zone_is_known
-        )
-        return cls(turn, said) if said else None
+        text, zone, said_at = turn.request.action.body, turn.person.zone, turn.run.scheduled_for
+        known = turn.person.zone_is_known
+        if (said := read_schedule(text, zone, said_at, zone_is_known=known)) is None:
+            return None
+        whole = read_reminder(text, zone, said_at, zone_is_known=known)
+        return cls(turn, said, whole.text if isinstance(whole, Reminder) else None)
 
     @property
-    def fields(self) -> dict[str, Any]:
+    def timing(self) -> dict[str, Any]:
         return timing_of(self.said)
+
+    def with_own_words(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """CronAdd's arguments, with the person's own text where the model's is only an echo.
+
+        Small models leave the text out, drop words from it, and mix up `say` and `prompt`.
+        """
+        request = self.turn.request.action.body
+        say, prompt = (str(arguments.get(body, "")) for body in ("say", "prompt"))
+        adds_something = subject_of(f"{say} {prompt}") - subject_of(request)
+        if self.what is None or adds_something or "command" in arguments:
+            return arguments
+        is_reminder = is_reminder_request(request)
+        if is_reminder and prompt and f"to {self.what}" in request:
+            body = "say"  # It must not depend on a model when it is due.
+        elif (say or prompt) and not self.turn.has_small_context:
+            return arguments
+        else:
+            body = "say" if is_reminder or (say and not _TO_THE_ASSISTANT.search(say)) else "prompt"
+        others = {name: arguments[name] for name in arguments.keys() - {"say", "prompt"}}
+        return others | {body: self.what}
 
     def concerns(self, job_text: str) -> bool:
         """False for a job that an earlier message described, since that may have named its day."""

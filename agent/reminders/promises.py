@@ -5,12 +5,12 @@ It knows English wordings only.
 
 import re
 
-from tortoise.expressions import Q
-
-from wakeful.agent.budget import HEARTBEAT
+from wakeful.agent.reminders.read_request import subject_of
 from wakeful.agent.turn import Turn
+from wakeful.scheduler.jobs.service import Jobs
 from wakeful.scheduler.runs.request import Cause
-from wakeful.scheduler.tables import ACTIVE, Job, Run
+from wakeful.scheduler.runs.service import Runs
+from wakeful.scheduler.tables import Job
 
 CORRECTION = (
     "You said that something is scheduled, but no job was saved, so nothing will happen. "
@@ -43,24 +43,33 @@ def promises_in(answer: str) -> list[str]:
     """The sentences that promise, and do not merely offer, quote or explain."""
     return [
         sentence
-        for sentence in re.split(r"(?<=[.!?])\s+|\n", _QUOTED.sub(" ", answer))
+        for sentence in re.split(r"(?<=[.!?])\s+|\n", without_quotes(answer))
         if (found := _PROMISE.search(sentence))
         and not _DEPENDS_ON_AN_ANSWER.search(sentence, 0, found.start())
         and not _IS_NO_PLAN.search(sentence, found.end())
     ]
 
 
-async def is_empty_promise(answer: str, turn: Turn) -> bool:
-    promise = " ".join(promises_in(answer))
-    if not promise or turn.run.checkpoint.jobs_saved:
-        return False
-    tasks = Run.filter(status__in=[status.value for status in ACTIVE], cause=Cause.TASK.value)
-    if not _TIME.search(promise) and await tasks.filter(author=turn.person.id).exists():
-        return False
-    coming = Q(next_run_at__isnull=False) | Q(event_type__isnull=False)
-    jobs = Job.filter(coming, author=turn.person.id).exclude(name=HEARTBEAT)
-    nearest = await jobs.order_by("next_run_at").limit(_JOBS_COMPARED)
-    return not any(_is_about(promise, job, turn) for job in nearest)
+def without_quotes(answer: str) -> str:
+    return _QUOTED.sub(" ", answer)
+
+
+class Promises:
+    def __init__(self, jobs: Jobs, runs: Runs) -> None:
+        self._jobs = jobs
+        self._runs = runs
+
+    async def is_empty(self, answer: str, turn: Turn) -> bool:
+        """The answer promises something, and no job or background task backs it."""
+        promise = " ".join(promises_in(answer))
+        if not promise or turn.run.checkpoint.jobs_saved:
+            return False
+        tasks = [] if _TIME.search(promise) else await self._runs.active(Cause.TASK)
+        if any(task.author == turn.person.id for task in tasks):
+            return False
+        coming = self._jobs.by_author(turn.person.id).firing().without_reserved()
+        nearest = await coming.soonest(_JOBS_COMPARED)
+        return not any(_is_about(promise, job, turn) for job in nearest)
 
 
 def _is_about(promise: str, job: Job, turn: Turn) -> bool:
@@ -73,10 +82,5 @@ def _is_about(promise: str, job: Job, turn: Turn) -> bool:
     spec = job.readable_spec
     if spec is None or (times and spec.is_one_shot):
         return False
-    subject = _words(promise) or _words(turn.request.action.body[:500])
-    return bool(subject & _words(f"{job.name} {spec.body[:200]}"))
-
-
-def _words(text: str) -> set[str]:
-    common = {"remind", "reminder", "about", "your", "will", "every", "that", "with"}
-    return set(re.findall(r"[^\W\d_]{4,}", text.lower())) - common
+    subject = subject_of(promise) or subject_of(turn.request.action.body[:500])
+    return bool(subject & subject_of(f"{job.name} {spec.body[:200]}"))

@@ -1,0 +1,140 @@
+"""What becomes of a request whose time the reader is sure of, whatever the model does with it."""
+
+import pytest
+
+from tests.agent.conftest import question, results
+from tests.support.models import call, fail
+from wakeful.agent.reminders.promises import NOT_SCHEDULED
+from wakeful.agent.tables import Entry
+from wakeful.scheduler.tables import Job
+from wakeful.scheduler.views.text import next_times
+
+CALL_SAM = "remind me in 20 min to call Sam"
+small_context = pytest.mark.parametrize("settings", [{"model_": {"context_tokens": 4096}}])
+
+
+def first_time(job):
+    return f"{next_times(job, 1)[0].astimezone(job.tz):%m-%d %H:%M}"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "",
+        "NO_REPLY",
+        "Sure!",
+        "I cannot set reminders.",
+        "I'll remind you in 20 minutes. Shall I add a note?",
+        "Okay. Is there anything else?",
+        fail(401),
+        fail(503),
+        call("CronList"),
+        call("CronAdd", when="in 2 hours", say="call Sam"),
+    ],
+)
+async def test_the_readers_job_is_saved_once_and_its_receipt_is_the_answer(app, model, step):
+    await app.configure(model_={"max_turns": 2})
+    model.respond = lambda _: step
+    await app.chat(CALL_SAM)
+    for seconds in (1, 3):
+        await app.advance(seconds)
+    (receipt,) = app.texts()
+    assert "plain reminder.\nScheduled: call Sam" in receipt
+    assert not await Entry.exists(text__contains=NOT_SCHEDULED)
+    await app.advance(minutes=20)
+    assert app.texts()[1:] == ["call Sam"]
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        (CALL_SAM, "Which Sam do you mean?"),
+        ("remind me what we said at 9", "We said hello."),
+        ("remind me to call Sam", "Tell me when."),
+        ("tomorrow at 9 I fly to Oslo", "Have a good trip."),
+    ],
+)
+async def test_nothing_is_saved_after_a_question_or_without_a_sure_request(
+    app, model, text, answer
+):
+    model.script(answer)
+    await app.chat(text)
+    assert (app.texts(), await Job.all()) == ([answer], [])
+
+
+async def test_a_reminder_that_the_person_declined_stays_unsaved(app, model, site):
+    add = call("CronAdd", when="in 20 min", say="call Sam")
+    model.script(call("WebFetch", url=site.put("news")), add, "Not saved.")
+    await app.say(CALL_SAM)
+    await question(app)
+    await app.press("Deny")
+    await app.settle()
+    assert (app.texts()[-1], await Job.all()) == ("Not saved.", [])
+
+
+async def test_a_reminder_that_is_there_under_another_name_is_not_doubled(app, use, model):
+    await use("CronAdd", name="meds", when="every day at 8am", say="Take the pills!")
+    model.script("You have that already.", "Okay.")
+    await app.chat("remind me every day at 8am to take the pills")
+    assert "Already set: meds" in app.texts()[-1]
+    await app.chat("remind me every day at 8am to take the bins out")
+    assert await Job.all().count() == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong", "advice"),
+    [
+        (CALL_SAM, {"when": "in 20 hours"}, 'when="2027-01-08 11:20"'),
+        (CALL_SAM, {"when": "every 20 minutes"}, 'when="2027-01-08 11:20"'),
+        ("remind me at 5pm to call Sam", {"when": "2027-01-08T17:00Z"}, '"2027-01-08 17:00"'),
+        ("every weekday at 9am call Sam", {"when": "0 9 * * *"}, 'when="0 9 * * '),
+        ("every day at 9am call Sam", {"when": "tomorrow at 9am"}, 'when="0 9 * * *"'),
+        ("every day at 9am call Sam", {"when": "0 9 * * *", "max_runs": 1}, '"0 9 * * *"'),
+        ("every day at 9am call Sam", {"when": "0 9 * * *", "timezone": "UTC"}, '"0 9 * * *"'),
+        ("every day at 9am for 30 days call Sam", {"when": "0 9 * * *"}, "max_runs=30"),
+        ("every 3 hours call Sam", {"every_ms": 3000}, 'when="every 3 hours"'),
+    ],
+)
+async def test_another_time_than_the_one_named_is_refused(app, model, text, wrong, advice):
+    model.script(call("CronAdd", say="Call Sam", **wrong), "Which do you want?")
+    await app.chat(text)
+    assert advice in (await results())[0]
+    assert (app.texts(), await Job.all()) == (["Which do you want?"], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "when", "first"),
+    [
+        (CALL_SAM, "2027-01-08 11:20", "01-08 11:20"),
+        ("every hour call Sam", "0 * * * *", "01-08 12:00"),
+        ("remind me tomorrow to call Sam", "tomorrow at 8am", "01-09 08:00"),
+        ("every day remind me to call Sam", "0 18 * * *", "01-08 18:00"),
+        ("better make it 5pm", "2027-01-12 17:00", "01-12 17:00"),
+    ],
+)
+async def test_what_the_request_leaves_open_is_the_models_choice(app, model, text, when, first):
+    model.script(call("CronAdd", say="Call Sam", when=when))
+    await app.chat(text)
+    job = await Job.get()
+    assert (job.spec.say, first_time(job)) == ("Call Sam", first)
+
+
+@small_context
+@pytest.mark.parametrize(
+    ("text", "arguments", "body"),
+    [
+        (CALL_SAM, {"when": "20", "prompt": CALL_SAM}, {"say": "call Sam"}),
+        (CALL_SAM, {"when": "in 20 min"}, {"say": "call Sam"}),
+        ("in 20 min sum up notes.md", {"prompt": "Sum up notes"}, {"prompt": "sum up notes.md"}),
+        ("in 20 min give me a joke", {"say": "give me a joke"}, {"prompt": "give me a joke"}),
+        (CALL_SAM, {"say": "Ring Sam Jones"}, {"say": "Ring Sam Jones"}),
+    ],
+)
+async def test_a_small_models_half_call_is_completed_from_the_request(
+    app, model, text, arguments, body
+):
+    model.script([call("CronAdd", **arguments), call("CronAdd", **arguments)])
+    await app.chat(text)
+    job = await Job.get()
+    assert (job.spec.model_dump(include=set(body)), first_time(job)) == (body, "01-08 11:20")
+    assert app.texts()[1:] == ["ok"]
