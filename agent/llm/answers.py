@@ -19,7 +19,7 @@ _LATER_BLOCK = re.compile(r"^<think>(?:(?!<think>).)*?</think>\s*", re.M | re.S)
 
 
 def clean_reply(reply: Reply, request: Request) -> Reply:
-    text = _without_thinking(_storable(reply.message.text), finished=not reply.cut_short)
+    text = _without_thinking(storable(reply.message.text), finished=not reply.cut_short)
     text, written = take_written_calls(text, {tool.name for tool in request.tools})
     used_ids = {call.id for message in request.messages for call in message.tool_calls}
     calls = []
@@ -29,7 +29,7 @@ def clean_reply(reply: Reply, request: Request) -> Reply:
         call_id = call.id if call.id and call.id not in used_ids else f"call_{token_hex(12)}"
         used_ids.add(call_id)
         # No arguments mean `{}`, unless the output limit is why there are none.
-        arguments = _storable(call.arguments) or ("" if reply.cut_short else "{}")
+        arguments = storable(call.arguments) or ("" if reply.cut_short else "{}")
         calls.append(call.model_copy(update={"id": call_id, "arguments": arguments}))
     message = reply.message.model_copy(update={"text": text, "tool_calls": tuple(calls)})
     return replace(reply, message=message)
@@ -37,7 +37,7 @@ def clean_reply(reply: Reply, request: Request) -> Reply:
 
 def preview(text: str) -> str:
     """What may be shown of an answer that is still being written."""
-    return before_any_call(_without_thinking(_storable(text), finished=False)).rstrip()
+    return before_any_call(_without_thinking(storable(text), finished=False)).rstrip()
 
 
 def _without_thinking(text: str, *, finished: bool) -> str:
@@ -61,6 +61,6 @@ def _without_thinking(text: str, *, finished: bool) -> str:
     return prose + fence + code
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """Join the halves of an emoji that came in two fragments: a half cannot be stored."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
+from wakeful.agent.llm.settings import Endpoint
 from wakeful.core.errors import TransientError
 
 if TYPE_CHECKING:
@@ -20,8 +21,7 @@ async def list_local_models(base_url: str, key: str | None = None) -> list[str]:
 
     Raises `TransientError` if no model server answers there.
     """
-    headers = {"Authorization": f"Bearer {key}"} if key else {}
-    async with _connect(base_url, headers) as server:
+    async with _connect(base_url, _authorization(key)) as server:
         listing = await server.get(f"{server.base_url}/models")
     if "data" not in listing:
         raise TransientError(
@@ -31,17 +31,24 @@ async def list_local_models(base_url: str, key: str | None = None) -> list[str]:
     return [str(model["id"]) for model in _rows(listing, "data") if "id" in model]
 
 
-async def context_in_force(base_url: str, model: str, headers: Mapping[str, str]) -> int | None:
+async def context_in_force(endpoint: Endpoint, model: str) -> int | None:
     """The context that the server gives the model, which is often far below the model's maximum.
 
     None if the server does not say. Raises `TransientError` if it cannot be reached.
     """
-    async with _connect(base_url, headers) as server:
+    headers = _authorization(endpoint.key) | {
+        name.lower(): value for name, value in endpoint.headers
+    }
+    async with _connect(endpoint.base_url, headers, endpoint.proxy) as server:
         for ask in (_ask_ollama, _ask_llama_cpp, _ask_lm_studio, _ask_vllm):
             tokens = await ask(server, model)
             if isinstance(tokens, int) and tokens > 0:
                 return tokens
     return None
+
+
+def _authorization(key: str | None) -> dict[str, str]:
+    return {"authorization": f"Bearer {key}"} if key else {}
 
 
 class _Server:
@@ -67,8 +74,10 @@ class _Server:
 
 
 @asynccontextmanager
-async def _connect(base_url: str, headers: Mapping[str, str]) -> AsyncIterator[_Server]:
-    client = await asyncio.to_thread(_new_client, headers)
+async def _connect(
+    base_url: str, headers: Mapping[str, str], proxy: str | None = None
+) -> AsyncIterator[_Server]:
+    client = await asyncio.to_thread(_new_client, headers, proxy)
     import httpx2
 
     try:
@@ -80,10 +89,12 @@ async def _connect(base_url: str, headers: Mapping[str, str]) -> AsyncIterator[_
         ) from None
 
 
-def _new_client(headers: Mapping[str, str]) -> "httpx2.AsyncClient":
+def _new_client(headers: Mapping[str, str], proxy: str | None) -> "httpx2.AsyncClient":
     import httpx2
 
-    return httpx2.AsyncClient(headers=dict(headers), timeout=ANSWER_SECS, trust_env=False)
+    return httpx2.AsyncClient(
+        headers=dict(headers), timeout=ANSWER_SECS, proxy=proxy, trust_env=False
+    )
 
 
 async def _ask_ollama(server: _Server, model: str) -> object:

@@ -56,6 +56,14 @@ class Request:
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
 
+    @property
+    def size(self) -> int:
+        """About how many bytes its texts and tools take."""
+        texts = [self.system, *(message.text for message in self.messages)]
+        texts += [call.arguments for message in self.messages for call in message.tool_calls]
+        size = sum(len(text.encode(errors="replace")) for text in texts)
+        return size + sum(tool.size for tool in self.tools)
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -69,3 +77,9 @@ OnText = Callable[[str], None]
 """Gets the whole text so far, as it grows."""
 OnUsage = Callable[[Usage], None]
 """Gets what an attempt consumed that gave no reply. It is called during cancellation too."""
+
+
+@dataclass(frozen=True)
+class Listeners:
+    on_text: OnText | None = None
+    on_usage: OnUsage | None = None

@@ -4,33 +4,40 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
 import structlog
 
 from wakeful.agent.llm.local import context_in_force
-from wakeful.agent.llm.messages import OnText, OnUsage, Reply, Request
-from wakeful.agent.llm.provider import Provider
+from wakeful.agent.llm.messages import Listeners, OnText, OnUsage, Reply, Request
 from wakeful.agent.llm.settings import (
     DEFAULT_MODELS,
-    PREDEFINED,
+    DEFAULT_TRANSCRIPTION,
+    Endpoint,
     ModelSettings,
     ProviderSettings,
     check_model_name,
+    find_endpoint,
     find_provider,
     full_model_name,
+    is_hosted,
+    key_of,
     split_model_name,
 )
-from wakeful.agent.llm.tidy import tidy
+from wakeful.agent.llm.tidy import has_pdfs, tidy
 from wakeful.agent.llm.verification import prove_tool_use
 from wakeful.core.clock import Clock
 from wakeful.core.errors import PermanentError, TransientError, UserError
+
+if TYPE_CHECKING:
+    from wakeful.agent.llm.provider import Provider
 
 VERIFY_SECS = 60
 CONTEXT_KEPT = timedelta(minutes=5)
 NO_MODEL = "No model is set up. Run `wakeful init`, or put a key such as ANTHROPIC_API_KEY in .env."
 NO_TRANSCRIPTION = (
-    "Voice notes need a model. Set [model].transcription in agent.toml, "
-    "for example to 'openai/gpt-4o-mini-transcribe'."
+    "Voice notes need a model. Put OPENAI_API_KEY in .env, "
+    "or set [model].transcription in agent.toml."
 )
 
 log = structlog.get_logger()
@@ -54,7 +61,7 @@ class Models:
         self._env = env
         self._clock = clock
         # A provider whose settings changed stays here, because calls may still be using it.
-        self._opened: dict[tuple[str, ProviderSettings, str | None], Provider] = {}
+        self._opened: dict[Endpoint, Provider] = {}
         self._opening = asyncio.Lock()
         self._contexts: dict[tuple[str, str], tuple[int | None, datetime]] = {}
 
@@ -63,13 +70,13 @@ class Models:
         if name := self._settings().name:
             return name
         for provider, name in DEFAULT_MODELS.items():
-            if self._key(find_provider(provider, self._providers())):
+            if self._has_key(provider):
                 return name
         return None
 
     @property
     def can_transcribe(self) -> bool:
-        return self._settings().transcription is not None
+        return self._transcription_name() is not None
 
     def check_name(self, name: str) -> None:
         check_model_name(name, self._providers())
@@ -88,17 +95,15 @@ class Models:
         `on_text` gets the whole text so far, so it starts over when a fallback takes over.
         `on_usage` gets an estimate for each attempt that fails or is cancelled after the model
         began to work. The reply's own usage is not passed to it.
-        `fit` makes the request anew for a fallback whose server tells its context size.
+        `fit` makes the request anew for a fallback whose context is known to be that many tokens.
         """
         first = self._name_or_default(model)
-        request = tidy(request)
         outages: list[TransientError] = []
         for name in dict.fromkeys((first, *self._settings().fallbacks)):
             try:
-                provider, own_name = await self._open(name)
                 tokens = await self.context_tokens(name) if fit and name != first else None
-                fitted = tidy(await fit(tokens)) if fit and tokens else request
-                return await provider.complete(own_name, fitted, on_text, on_usage)
+                fitted = await fit(tokens) if fit and tokens else request
+                return await self._ask(name, fitted, on_text, on_usage)
             except TransientError as error:
                 log.info("model unavailable", model=name, error=str(error))
                 outages.append(error)
@@ -117,12 +122,12 @@ class Models:
         or another `PermanentError` for a wrong key or name.
         """
         name = self._name_or_default(model)
-        provider, own_name = await self._open(name)
+        await self._open(name)
 
         async def ask(request: Request) -> Reply:
             try:
                 async with self._clock.timeout(VERIFY_SECS):
-                    return await provider.complete(own_name, tidy(request), None)
+                    return await self._ask(name, request)
             except TimeoutError:
                 raise TransientError(f"{name} did not answer within {VERIFY_SECS} s.") from None
 
@@ -132,34 +137,31 @@ class Models:
     async def context_tokens(self, model: str | None = None) -> int | None:
         """The context that a self-hosted server gives the model. None if that is not known."""
         try:
-            name, own_name = split_model_name(self._name_or_default(model))
-            settings = find_provider(name, self._providers())
-        except (PermanentError, UserError):
+            endpoint, own_name = self._find(self._name_or_default(model))
+        except (PermanentError, TransientError):
             return None
-        url, key = settings.base_url or "", self._key(settings)
-        if settings.api == "anthropic" or (
-            settings.api_key_env and settings == PREDEFINED.get(name)
-        ):
+        url = endpoint.base_url
+        if endpoint.api == "anthropic" or is_hosted(endpoint.service or "", url):
             return None
         now = self._clock.now()
         tokens, until = self._contexts.get((url, own_name), (None, now))
         if until <= now:
             with suppress(TransientError):
-                headers = {"Authorization": f"Bearer {key}"} if key else {}
-                tokens = await context_in_force(url, own_name, headers)
+                tokens = await context_in_force(endpoint, own_name)
                 self._contexts[url, own_name] = tokens, now + CONTEXT_KEPT
         return tokens
 
     async def transcribe(self, audio: bytes, filename: str) -> str:
-        name = self._settings().transcription
+        name = self._transcription_name()
         if name is None:
             raise PermanentError(NO_TRANSCRIPTION)
-        provider, own_name = await self._open(name)
+        endpoint, own_name = self._find(name)
+        provider = await self._provider(endpoint)
         return await provider.transcribe(own_name, audio, filename)
 
     async def warm_up(self) -> None:
-        """Load the default model's SDK now. What is wrong with its settings, a call will say."""
-        with suppress(PermanentError):
+        """Load the default model's libraries now. What is wrong with it, a call will say."""
+        with suppress(PermanentError, TransientError):
             await self._open(self._name_or_default(None))
 
     async def close(self) -> None:
@@ -174,28 +176,54 @@ class Models:
         except UserError as error:
             raise PermanentError(str(error)) from None
 
-    def _key(self, settings: ProviderSettings) -> str | None:
-        return self._env().get(settings.api_key_env or "", "").strip() or None
+    def _has_key(self, provider: str) -> bool:
+        return key_of(find_provider(provider, self._providers()), self._env()) is not None
 
-    async def _open(self, model: str) -> tuple[Provider, str]:
-        """The model's provider, ready for calls, and its own name for the model."""
+    def _transcription_name(self) -> str | None:
+        default = DEFAULT_TRANSCRIPTION if self._has_key("openai") else None
+        return self._settings().transcription or default
+
+    async def _ask(
+        self,
+        model: str,
+        request: Request,
+        on_text: OnText | None = None,
+        on_usage: OnUsage | None = None,
+    ) -> Reply:
+        provider, own_name = await self._open(model)
+        context = self._settings().context_tokens
+        if has_pdfs(request):
+            context = min(context, await self.context_tokens(model) or context)
+        return await provider.complete(
+            own_name, tidy(request), context, Listeners(on_text, on_usage)
+        )
+
+    def _find(self, model: str) -> tuple[Endpoint, str]:
+        """Where the model is, and its name there."""
         try:
-            name, own_name = split_model_name(model)
-            settings = find_provider(name, self._providers())
+            provider, own_name = split_model_name(model)
+            return find_endpoint(provider, self._providers(), self._env()), own_name
         except UserError as error:
             raise PermanentError(str(error)) from None
-        key = self._key(settings)
-        if settings.api_key_env and not key:
-            raise PermanentError(f"{model} needs a key. Set {settings.api_key_env} in .env.")
-        if key and not (key.isascii() and key.isprintable()):
-            raise PermanentError(
-                f"{settings.api_key_env} holds a character that no key has. Copy the key again."
-            )
-        identity = (name, settings, key)
-        if identity not in self._opened:
+
+    async def _open(self, model: str) -> tuple["Provider", str]:
+        """The model's provider, ready for calls, and its own name for the model."""
+        endpoint, own_name = self._find(model)
+        provider = await self._provider(endpoint)
+        await provider.load(own_name)
+        return provider, own_name
+
+    async def _provider(self, endpoint: Endpoint) -> "Provider":
+        if endpoint not in self._opened:
             async with self._opening:
-                if identity not in self._opened:
-                    self._opened[identity] = await asyncio.to_thread(
-                        Provider, *identity, self._clock
+                if endpoint not in self._opened:
+                    self._opened[endpoint] = await asyncio.to_thread(
+                        _new_provider, endpoint, self._clock
                     )
-        return self._opened[identity], own_name
+        return self._opened[endpoint]
+
+
+def _new_provider(endpoint: Endpoint, clock: Clock) -> "Provider":
+    from wakeful.agent.llm.provider import Provider
+
+    return Provider(endpoint, clock)

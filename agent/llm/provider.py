@@ -1,127 +1,274 @@
-"""One attempt at one provider's model, and what that provider has told us about the next."""
+"""One attempt at one provider's model, and what that provider has told us about the next.
 
-import json
-from contextlib import aclosing
+Importing this loads pydantic-ai, which takes a second; do it in a thread.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
+from enum import Flag, auto
 from math import ceil
+from typing import cast
 
+import httpx2
+import structlog
+from pydantic_ai import exceptions as library
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.messages import (
+    ModelResponse,
+    PartDeltaEvent,
+    PartStartEvent,
+    TextPart,
+    TextPartDelta,
+)
+from pydantic_ai.models import Model, StreamedResponse
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.usage import RequestUsage
+
+from wakeful.agent.llm import errors
 from wakeful.agent.llm.answers import clean_reply, preview
-from wakeful.agent.llm.anthropic_exchange import AnthropicExchange
-from wakeful.agent.llm.exchange import Exchange, Tokens
-from wakeful.agent.llm.messages import OnText, OnUsage, Reply, Request
-from wakeful.agent.llm.openai_exchange import OpenAIExchange
-from wakeful.agent.llm.prices import load_prices, usage_of
-from wakeful.agent.llm.settings import ProviderSettings
+from wakeful.agent.llm.clients import build_model, openai_client
+from wakeful.agent.llm.messages import Listeners, Message, OnText, Reply, Request
+from wakeful.agent.llm.settings import Api, Endpoint
+from wakeful.agent.llm.tidy import has_pdfs, pdfs_as_text
+from wakeful.agent.llm.translation import Translation, priced, written_length
+from wakeful.agent.llm.transport import ProviderTransport
 from wakeful.core.clock import Clock
-from wakeful.core.errors import PermanentError, TransientError
+from wakeful.core.errors import PermanentError, TransientError, WorkError
+from wakeful.core.http.responses import retry_after
+from wakeful.scheduler.runs.usage import Usage
 
-MAX_STREAM_EVENTS = 300_000
-"""More than any model's output limit. A local model that loops has no limit of its own."""
 _BYTES_PER_TOKEN = 4
-# OpenAI's newer models take tools through chat completions only when told not to reason.
-_ASKS_FOR_NO_REASONING = "reasoning_effort to 'none'"
+_MAY_READ_PDFS = ("anthropic", "openai", "openrouter", None)
+_BROKEN_ENDINGS = ("error", "failed", "insufficient_system_resource")
+
+log = structlog.get_logger()
+
+
+class _Change(Flag):
+    """A way to ask again that a refusal calls for."""
+
+    NONE = 0
+    RESPONSES_API = auto()
+    REASONING_OFF = auto()
+    FILL_REASONING = auto()
+    NO_THINKING = auto()
+    PDF_AS_TEXT = auto()
+
+
+# The others may be due to one conversation or file, so they are not applied to the next.
+_LASTING = _Change.RESPONSES_API | _Change.REASONING_OFF | _Change.FILL_REASONING
 
 
 class Provider:
-    """Building one loads its SDK and prices, which takes a second or more; do it in a thread."""
-
-    def __init__(
-        self, name: str, settings: ProviderSettings, key: str | None, clock: Clock
-    ) -> None:
-        from wakeful.agent.llm.connection import Connection
-
-        self._name = name
+    def __init__(self, endpoint: Endpoint, clock: Clock) -> None:
+        self._endpoint = endpoint
+        self._name = endpoint.provider
         self._clock = clock
-        self._exchange = AnthropicExchange if settings.api == "anthropic" else OpenAIExchange
-        self._connection = Connection(name, settings, key, clock)
+        self._transport = ProviderTransport(endpoint, clock)
+        self._models: dict[tuple[str, Api], Model] = {}
+        self._building = asyncio.Lock()
         # By model, because that is how providers limit: a fallback may be another of theirs.
         self._not_before: dict[str, datetime] = {}
-        self._without_reasoning: set[str] = set()
-        load_prices(name)
+        self._changes: dict[str, _Change] = defaultdict(self._known_changes)
+
+    async def load(self, name: str, api: Api | None = None) -> Model:
+        key = (name, api or self._endpoint.api)
+        if key not in self._models:
+            async with self._building:
+                if key not in self._models:
+                    self._models[key] = await asyncio.to_thread(
+                        build_model, self._endpoint, key[1], name, self._transport
+                    )
+        return self._models[key]
 
     async def complete(
-        self, model: str, request: Request, on_text: OnText | None, on_usage: OnUsage | None = None
+        self, name: str, request: Request, context_tokens: int, listeners: Listeners
     ) -> Reply:
-        self._refuse_if_early(model)
-        without_reasoning = model in self._without_reasoning
-        try:
-            return await self._ask(self._exchange(self._name, model, request), on_text, on_usage)
-        except TransientError as error:
-            if error.retry_after:
-                self._not_before[model] = self._clock.now() + timedelta(seconds=error.retry_after)
-            raise
-        except PermanentError as error:
-            if without_reasoning or _ASKS_FOR_NO_REASONING not in str(error):
+        """A refused request costs nothing, so it is sent again if there is a form left to try."""
+        self._refuse_if_early(name)
+        changes = self._changes[name]
+        while True:
+            if _Change.PDF_AS_TEXT in changes:
+                request = await pdfs_as_text(request, context_tokens)
+            translation = await self._translate(name, request, changes)
+            try:
+                reply = await self._ask(translation, changes, listeners)
+            except TransientError as error:
+                if error.retry_after:
+                    pause = timedelta(seconds=error.retry_after)
+                    self._not_before[name] = self._clock.now() + pause
                 raise
-        self._without_reasoning.add(model)
-        return await self.complete(model, request, on_text, on_usage)
+            except PermanentError as error:
+                change = self._change_for(error, translation, changes)
+                if not change:
+                    raise
+                log.info("asking the model again", model=name, change=change.name, error=str(error))
+                changes |= change
+            else:
+                self._changes[name] |= changes & _LASTING
+                return reply
 
-    async def transcribe(self, model: str, audio: bytes, filename: str) -> str:
+    async def transcribe(self, name: str, audio: bytes, filename: str) -> str:
         # Telegram calls its voice notes .oga, and some servers know that format only as .ogg.
         if filename.endswith(".oga"):
             filename = filename.removesuffix(".oga") + ".ogg"
-        path = "/audio/transcriptions"
-        match await self._connection.upload(path, {"model": model}, filename, audio):
-            case {"text": str(text)}:
-                return text.strip()
-        raise self._connection.unreadable()
+        api = await asyncio.to_thread(
+            lambda: openai_client(self._endpoint, self._transport).audio.transcriptions
+        )
+        from openai import APIConnectionError, APIStatusError
+
+        with self._our_errors():
+            try:
+                return (await api.create(model=name, file=(filename, audio))).text.strip()
+            except APIStatusError as error:
+                raise library.ModelHTTPError(
+                    error.status_code, name, error.body, headers=dict(error.response.headers)
+                ) from None
+            except APIConnectionError as error:
+                raise library.ModelConnectionError(name, error.message) from None
 
     async def close(self) -> None:
-        await self._connection.close()
+        await self._transport.aclose()
 
-    def _refuse_if_early(self, model: str) -> None:
+    def _known_changes(self) -> _Change:
+        changes = _Change.NONE
+        if self._endpoint.api == "openai" and self._endpoint.service in ("deepseek", "moonshot"):
+            changes |= _Change.FILL_REASONING
+        if self._endpoint.service not in _MAY_READ_PDFS:
+            changes |= _Change.PDF_AS_TEXT
+        return changes
+
+    def _change_for(self, error: PermanentError, sent: Translation, tried: _Change) -> _Change:
+        is_chat = self._endpoint.api == "openai"
+        is_refusal = isinstance(error, errors.RequestRefusedError)
+        is_too_long = isinstance(error, errors.ContextTooLongError)
+        called_for = {
+            _Change.RESPONSES_API: is_chat and "v1/responses" in str(error),
+            # A gateway that lacks that API. OpenAI's hint offers this as the other way.
+            _Change.REASONING_OFF: _Change.RESPONSES_API in tried and "(404)" in str(error),
+            _Change.FILL_REASONING: is_chat and errors.misses_reasoning(error),
+            _Change.PDF_AS_TEXT: (is_refusal or is_too_long) and has_pdfs(sent.request),
+            _Change.NO_THINKING: is_refusal and sent.sends_thinking,
+        }
+        untried = (change for change, due in called_for.items() if due and change not in tried)
+        return next(untried, _Change.NONE)
+
+    def _refuse_if_early(self, name: str) -> None:
         now = self._clock.now()
-        wait = (self._not_before.get(model, now) - now).total_seconds()
+        wait = (self._not_before.get(name, now) - now).total_seconds()
         if wait > 0:
             raise TransientError(f"{self._name} asked for a pause; {ceil(wait)} s are left.", wait)
 
-    async def _ask(
-        self, exchange: Exchange, on_text: OnText | None, on_usage: OnUsage | None
-    ) -> Reply:
-        body = exchange.body()
-        if exchange.model in self._without_reasoning:
-            body["reasoning_effort"] = "none"
-        content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(
-            errors="replace"
+    async def _translate(self, name: str, request: Request, changes: _Change) -> Translation:
+        moved = _Change.RESPONSES_API in changes and _Change.REASONING_OFF not in changes
+        return Translation(
+            self._endpoint,
+            await self.load(name, "openai-responses" if moved else None),
+            request,
+            without_thinking=_Change.NO_THINKING in changes,
+            fills_reasoning=_Change.FILL_REASONING in changes,
         )
+
+    async def _ask(self, sent: Translation, changes: _Change, listeners: Listeners) -> Reply:
+        settings = {"openai_reasoning_effort": "none"} if _Change.REASONING_OFF in changes else {}
+        stream = None
         try:
-            await self._read_stream(exchange, content, on_text)
+            with self._our_errors():
+                async with model_request_stream(
+                    sent.model,
+                    sent.messages,
+                    model_settings=cast(ModelSettings, settings),
+                    model_request_parameters=sent.parameters,
+                    instrument=False,
+                ) as stream:
+                    await _read(stream, listeners.on_text)
+                response = stream.get()
+                self._require_whole(response, sent.model)
+                message = sent.answer(response)
+        except errors.CallRefusedError as error:
+            response = stream.get() if stream else ModelResponse([])
+            message = Message(role="assistant", text=error.written)
         except BaseException as error:
-            began = exchange.text or exchange.calls or exchange.tokens.input
-            if on_usage and (began or not isinstance(error, Exception)):
-                spent = Tokens(
-                    len(content) // _BYTES_PER_TOKEN, len(exchange.text) // _BYTES_PER_TOKEN
-                )
-                on_usage(usage_of(self._name, exchange.model, spent, self._clock.now()))
+            has_worked = stream or isinstance(error, errors.SilenceError | asyncio.CancelledError)
+            if listeners.on_usage and has_worked:
+                listeners.on_usage(self._usage(sent, stream.get() if stream else ModelResponse([])))
             raise
-        message = exchange.message()
-        tokens = exchange.tokens
-        if not tokens.input:  # The server does not count, and the daily budget needs a figure.
-            written = len(message.text) + sum(len(call.arguments) for call in message.tool_calls)
-            tokens = Tokens(len(content) // _BYTES_PER_TOKEN, ceil(written / _BYTES_PER_TOKEN))
-        usage = usage_of(self._name, exchange.model, tokens, self._clock.now())
-        reply = clean_reply(Reply(message, usage, exchange.cut_short), exchange.request)
-        if on_text and reply.message.text:
-            on_text(reply.message.text)
+        reply = Reply(message, self._usage(sent, response), response.finish_reason == "length")
+        reply = clean_reply(reply, sent.request)
+        if listeners.on_text and reply.message.text:
+            listeners.on_text(reply.message.text)
         return reply
 
-    async def _read_stream(
-        self, exchange: Exchange, content: bytes, on_text: OnText | None
-    ) -> None:
-        events_left = MAX_STREAM_EVENTS
-        async with aclosing(self._connection.stream(exchange.path, content)) as events:
-            async for event in events:
-                shown = len(exchange.text)
-                try:
-                    exchange.read(event)
-                except (AttributeError, LookupError, TypeError, ValueError):  # Another API's JSON.
-                    raise self._connection.unreadable() from None
-                if on_text and len(exchange.text) > shown and (text := preview(exchange.text)):
-                    on_text(text)
-                events_left -= 1
-                if not events_left:
-                    raise PermanentError(
-                        f"{exchange.model} did not stop writing. Try another model."
-                    )
-        if not exchange.finished:
-            raise self._connection.unreadable()
+    def _require_whole(self, response: ModelResponse, model: Model) -> None:
+        ending = (response.provider_details or {}).get("finish_reason")
+        is_checked = model.profile.get("openai_chat_streaming_requires_finish_reason")
+        if ending in _BROKEN_ENDINGS or not (is_checked or ending or response.finish_reason):
+            raise errors.unreadable(self._endpoint)
+
+    def _usage(self, sent: Translation, response: ModelResponse) -> Usage:
+        """The budget needs a figure even if the server does not count, or did not get to it."""
+        tokens = response.usage
+        if not tokens.input_tokens:
+            tokens = RequestUsage(input_tokens=sent.request.size // _BYTES_PER_TOKEN)
+        if not tokens.output_tokens or response.finish_reason is None:
+            written = written_length(response)
+            tokens.output_tokens = max(tokens.output_tokens, ceil(written / _BYTES_PER_TOKEN))
+        return priced(self._endpoint.service, sent.model.model_name, tokens, self._clock.now())
+
+    @contextmanager
+    def _our_errors(self) -> Iterator[None]:
+        """The library's errors are not chained to ours, since they may repeat a key."""
+        try:
+            yield
+        except WorkError:
+            raise
+        except library.ModelAPIError as error:
+            raise self._translate_error(error) from None
+        except library.UserError as error:
+            raise errors.Failure(400, {"message": str(error)}).to_error(self._endpoint) from None
+        except (httpx2.RequestError, OSError):
+            raise errors.unreachable(self._endpoint) from None
+        except Exception as error:  # noqa: BLE001 - The SDKs use what a server sends unchecked.
+            log.info("unreadable answer", provider=self._name, error=type(error).__name__)
+            raise errors.unreadable(self._endpoint) from None
+
+    def _translate_error(self, error: library.ModelAPIError) -> WorkError:
+        if isinstance(error, library.ModelTimeoutError) and not error.body:
+            return errors.silent(self._endpoint)
+        if isinstance(error, library.ModelConnectionError) and not error.body:
+            is_cut = error.phase == "read"
+            return (errors.unreadable if is_cut else errors.unreachable)(self._endpoint)
+        status, wait = None, None
+        if isinstance(error, library.ModelHTTPError):
+            status = error.status_code
+            wait = retry_after((error.headers or {}).get("retry-after", ""), self._clock.now())
+        elif httpx2.codes.is_redirect(getattr(error.__cause__, "status_code", 0)):
+            return errors.moved(self._endpoint)
+        elif not error.in_stream:
+            return errors.unreadable(self._endpoint)
+        failure = errors.Failure(
+            status,
+            error.body or {"message": error.message} if error.in_stream else error.body,
+            wait,
+            is_out_of_credit=isinstance(error, library.ModelQuotaExceededError),
+            is_too_long=isinstance(error, library.ModelContextWindowExceededError),
+        )
+        return failure.to_error(self._endpoint)
+
+
+async def _read(stream: StreamedResponse, on_text: OnText | None) -> None:
+    text, shown = "", 0
+    async for event in stream:
+        match event:
+            case PartStartEvent(part=TextPart(content=more)):
+                text += more
+            case PartDeltaEvent(delta=TextPartDelta(content_delta=more)):
+                text += more
+        # A preview reads the whole text, so that of a long one is made less often.
+        if on_text and len(text) > shown * 1.01:
+            shown = len(text)
+            if visible := preview(text):
+                on_text(visible)

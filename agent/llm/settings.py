@@ -1,16 +1,25 @@
 """The `[model]` and `[providers.NAME]` tables, and the providers that need no table."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator
 
-from wakeful.core.errors import UserError
+from wakeful.core.errors import PermanentError, UserError
+from wakeful.core.http.proxies import proxy_for
 from wakeful.core.validation import StrictModel, suggest
 
 MIN_CONTEXT_TOKENS = 1000
+
+Api = Literal["openai", "openai-responses", "anthropic"]
+
+_VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_SHORTEST_SECRET = 8
+_HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]+")
+_SECRET_HEADER = re.compile(r"auth|key|token|secret|pass|cookie|signature|credential", re.I)
 
 
 def split_model_name(name: str) -> tuple[str, str]:
@@ -39,16 +48,30 @@ class ModelSettings(StrictModel):
     context_tokens: int = Field(default=100_000, ge=MIN_CONTEXT_TOKENS, strict=True)
     """History is compacted to fit."""
     transcription: ModelName | None = None
-    """The model that turns voice notes into text."""
+    """The model that turns voice notes into text. With an OpenAI key, there is a default."""
 
 
 class ProviderSettings(StrictModel):
     """What a table leaves out comes from the predefined provider of its name, if there is one."""
 
-    api: Literal["openai", "anthropic"] | None = None
+    api: Api | None = None
     """Without it, a provider of one's own speaks the OpenAI API."""
     base_url: str | None = None
     api_key_env: str | None = None
+    headers: dict[str, str] | None = Field(default=None, repr=False)
+    """Sent with every request. `${NAME}` in a value stands for that variable of .env."""
+
+    @field_validator("headers")
+    @classmethod
+    def _check_headers(cls, headers: dict[str, str] | None) -> dict[str, str] | None:
+        for name, value in (headers or {}).items():
+            if not _HEADER_NAME.fullmatch(name):
+                raise UserError("a header's name holds only letters, digits and hyphens.")
+            if name.lower() in ("content-length", "transfer-encoding"):
+                raise UserError(f"{name} is worked out for each request. Leave it out.")
+            if not _fits_a_header(value):
+                raise UserError(f"{name} must be one line of ASCII characters.")
+        return headers
 
     @field_validator("base_url")
     @classmethod
@@ -68,19 +91,39 @@ class ProviderSettings(StrictModel):
         return name
 
 
-def _predefine(
-    api: Literal["openai", "anthropic"], base_url: str, api_key_env: str | None
-) -> ProviderSettings:
+@dataclass(frozen=True)
+class Endpoint:
+    """All that a call to a provider needs, with its variables filled in."""
+
+    provider: str
+    service: str | None
+    """The predefined provider that it is, by its address or else by its name."""
+    api: Api
+    base_url: str
+    key_variable: str | None
+    key: str | None = field(repr=False)
+    headers: tuple[tuple[str, str], ...] = field(repr=False)
+    proxy: str | None = field(repr=False)
+    secrets: tuple[str, ...] = field(repr=False)
+    """What an error must not repeat, the longest first."""
+
+
+def _predefine(api: Api, base_url: str, api_key_env: str | None) -> ProviderSettings:
     return ProviderSettings.model_construct(api=api, base_url=base_url, api_key_env=api_key_env)
 
 
 PREDEFINED: Mapping[str, ProviderSettings] = {
     "anthropic": _predefine("anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
-    "openai": _predefine("openai", "https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "openai": _predefine("openai-responses", "https://api.openai.com/v1", "OPENAI_API_KEY"),
     "openrouter": _predefine("openai", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
     "gemini": _predefine(
         "openai", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"
     ),
+    "deepseek": _predefine("openai", "https://api.deepseek.com", "DEEPSEEK_API_KEY"),
+    "mistral": _predefine("openai", "https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
+    "groq": _predefine("openai", "https://api.groq.com/openai/v1", "GROQ_API_KEY"),
+    "xai": _predefine("openai", "https://api.x.ai/v1", "XAI_API_KEY"),
+    "moonshot": _predefine("openai", "https://api.moonshot.ai/v1", "MOONSHOT_API_KEY"),
     "ollama": _predefine("openai", "http://127.0.0.1:11434/v1", None),
 }
 
@@ -89,8 +132,14 @@ DEFAULT_MODELS: Mapping[str, str] = {
     "openai": "openai/gpt-5.4",
     "openrouter": "openrouter/anthropic/claude-sonnet-5.6",
     "gemini": "gemini/gemini-3.8-flash",
+    "deepseek": "deepseek/deepseek-flash",
+    "mistral": "mistral/mistral-medium-latest",
+    "groq": "groq/openai/gpt-oss-120b",
+    "xai": "xai/grok-4.7",
+    "moonshot": "moonshot/kimi-k3",
 }
 """Without `[model].name`, the first of these providers that has a key is used."""
+DEFAULT_TRANSCRIPTION = "openai/gpt-transcribe"
 
 
 def find_provider(name: str, providers: Mapping[str, ProviderSettings]) -> ProviderSettings:
@@ -99,10 +148,85 @@ def find_provider(name: str, providers: Mapping[str, ProviderSettings]) -> Provi
     if found is None:
         raise UserError(f"Unknown provider {name!r}. {suggest(name, {*PREDEFINED, *providers})}")
     if name in PREDEFINED:
-        found = PREDEFINED[name].model_copy(update=found.model_dump(exclude_none=True))
+        given = found.model_dump(exclude_none=True)
+        # Every server that stands in for OpenAI has chat completions, and few have its other API.
+        if name == "openai" and not is_hosted(name, found.base_url):
+            given.setdefault("api", "openai")
+        found = PREDEFINED[name].model_copy(update=given)
     if found.base_url is None:
         raise UserError(f"[providers.{name}] needs a base_url, such as 'http://127.0.0.1:8080/v1'.")
     return found
+
+
+def is_hosted(name: str, base_url: str | None) -> bool:
+    """Whether this is a predefined provider's own service, and not a server of that name."""
+    known = PREDEFINED.get(name)
+    if known is None or known.api_key_env is None:
+        return False
+    return base_url is None or urlsplit(base_url).hostname == urlsplit(known.base_url).hostname
+
+
+def key_of(settings: ProviderSettings, env: Mapping[str, str]) -> str | None:
+    return env.get(settings.api_key_env or "", "").strip() or None
+
+
+def find_endpoint(
+    name: str, providers: Mapping[str, ProviderSettings], env: Mapping[str, str]
+) -> Endpoint:
+    """Raises `UserError` for an unknown provider, and `PermanentError` for a wrong variable."""
+    settings = find_provider(name, providers)
+    base_url, variable, key = settings.base_url or "", settings.api_key_env, key_of(settings, env)
+    names_a_key = name in providers and providers[name].api_key_env
+    if not key and (names_a_key or is_hosted(name, base_url)):
+        raise PermanentError(f"{name} needs a key. Set {variable} in .env.")
+    if key and not _fits_a_header(key):
+        raise PermanentError(f"{variable} holds a character that no key has. Copy the key again.")
+    headers = {
+        header: _fill_in(value, name, env) for header, value in (settings.headers or {}).items()
+    }
+    secrets = {key or "", *header_secrets({name: settings}, env)}
+    secrets |= {value for value in headers.values() if len(value) >= _SHORTEST_SECRET}
+    by_name = name if name in PREDEFINED else None
+    return Endpoint(
+        provider=name,
+        service=next((known for known in PREDEFINED if is_hosted(known, base_url)), by_name),
+        api=settings.api or "openai",
+        base_url=base_url,
+        key_variable=variable,
+        key=key,
+        headers=tuple(headers.items()),
+        proxy=proxy_for(base_url, env),
+        secrets=tuple(sorted(secrets - {""}, key=lambda secret: (-len(secret), secret))),
+    )
+
+
+def header_secrets(
+    providers: Mapping[str, ProviderSettings], env: Mapping[str, str]
+) -> Iterator[str]:
+    """Each variable that a header uses, and each value under a name that marks it as secret."""
+    for table in providers.values():
+        for header, value in (table.headers or {}).items():
+            if variables := _VARIABLE.findall(value):
+                yield from (env.get(variable, "").strip() for variable in variables)
+            elif _SECRET_HEADER.search(header):
+                yield from (value.strip(), *value.split()[-1:])  # Also without its "Bearer".
+
+
+def _fill_in(value: str, provider: str, env: Mapping[str, str]) -> str:
+    def look_up(match: re.Match[str]) -> str:
+        found = env.get(match[1], "").strip()
+        if not found or not _fits_a_header(found):
+            raise PermanentError(
+                f"A header in [providers.{provider}] needs {match[1]}. "
+                "Set it in .env, as one line of ASCII characters."
+            )
+        return found
+
+    return _VARIABLE.sub(look_up, value).strip()
+
+
+def _fits_a_header(value: str) -> bool:
+    return value.isascii() and value.isprintable()
 
 
 def check_model_name(name: str, providers: Mapping[str, ProviderSettings]) -> None:

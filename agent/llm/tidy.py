@@ -5,24 +5,64 @@ to compaction. A provider that refused it would refuse every later turn of that 
 """
 
 import re
+from base64 import b64decode
 from collections.abc import Iterable
 from dataclasses import replace
 
 from pydantic_core import from_json, to_json
 
-from wakeful.agent.llm.messages import Message, Request, ToolCall, ToolSpec
+from wakeful.agent.llm.messages import Media, Message, Request, ToolCall
+from wakeful.agent.sources.pdf import read_pdf
+from wakeful.core.errors import UserError
 
 PDF = "application/pdf"
 _VISIBLE_TYPES = {"image/jpeg", "image/png", "image/gif", "image/webp", PDF}
 _NOT_IN_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
 _MAX_ID_CHARS = 40
 _MAX_NAME_CHARS = 64
-_COMBINATORS = ("oneOf", "anyOf", "allOf")
+_BYTES_PER_TOKEN = 3
+_LEAST_PDF_BYTES = 1000
 
 
 def tidy(request: Request) -> Request:
     messages = _alternate(_pair_results(request.messages))
-    return Request(request.system.strip(), messages, [_plain_schema(t) for t in request.tools])
+    return Request(request.system.strip(), messages, request.tools)
+
+
+def has_pdfs(request: Request) -> bool:
+    return bool(_count_pdfs(request))
+
+
+async def pdfs_as_text(request: Request, context_tokens: int) -> Request:
+    """For a model that reads no files. The PDFs share what is left of the context."""
+    if not has_pdfs(request):
+        return request
+    room = context_tokens * _BYTES_PER_TOKEN * 3 // 4 - request.size
+    most_bytes = max(room // _count_pdfs(request), _LEAST_PDF_BYTES)
+    messages = []
+    for message in request.messages:
+        texts = [await _text_of(m, most_bytes) for m in message.media if m.media_type == PDF]
+        others = tuple(media for media in message.media if media.media_type != PDF)
+        # The person's words come last, since a server that cuts a prompt keeps its end.
+        text = "\n\n".join([*texts, message.text])
+        messages.append(message.model_copy(update={"text": text, "media": others}))
+    return replace(request, messages=messages)
+
+
+def _count_pdfs(request: Request) -> int:
+    return sum(media.media_type == PDF for message in request.messages for media in message.media)
+
+
+async def _text_of(pdf: Media, most_bytes: int) -> str:
+    try:
+        text = (await read_pdf(b64decode(pdf.base64))).encode()
+    except UserError as error:
+        return f"[Attached, but not readable: {pdf.name}. {error}]"
+    if not text:
+        return f"[Attached, but not readable: {pdf.name}. It has only pictures, as a scan does.]"
+    end = "the end" if len(text) <= most_bytes else "the rest does not fit, and is left out"
+    shown = text[:most_bytes].decode(errors="ignore")
+    return f"[The text of {pdf.name}]\n{shown}\n[{pdf.name}: {end}]"
 
 
 def _pair_results(messages: Iterable[Message]) -> list[Message]:
@@ -88,6 +128,8 @@ def _alternate(messages: Iterable[Message]) -> list[Message]:
             message = message.model_copy(
                 update={"text": text, "media": earlier.media + message.media}
             )
+        elif spoken and (spoken[-1].role, message.role) == ("tool", "user"):
+            spoken.append(Message(role="assistant", text="(No answer was given.)"))
         spoken.append(message)
     if not spoken or spoken[0].role != "user":
         spoken.insert(0, Message(role="user", text="(The conversation begins.)"))
@@ -106,15 +148,3 @@ def _name_unreadable_media(message: Message) -> Message:
         else:
             text += f"\n[Attached, but not shown: {media.name} ({media.media_type})]"
     return message.model_copy(update={"text": text.strip(), "media": tuple(visible)})
-
-
-def _plain_schema(tool: ToolSpec) -> ToolSpec:
-    """Both APIs want a plain object at the top, so alternatives there become optional fields."""
-    schema = dict(tool.parameters)
-    properties = {}
-    for combinator in _COMBINATORS:
-        for branch in schema.pop(combinator, ()):
-            if isinstance(branch, dict):  # `true` is a schema too.
-                properties.update(branch.get("properties", {}))
-    properties.update(schema.get("properties", {}))
-    return replace(tool, parameters=schema | {"type": "object", "properties": properties})

@@ -35,6 +35,8 @@ _CANDIDATE = re.compile(
     rf"|(?P<json>{_JSON_START})|{_PYTHON_START}",
     re.I | re.M,
 )
+# Some templates tell the model to write an empty list when it needs no tool.
+_NO_CALL = re.compile(r"^<tool_call>\s{0,20}\[\]\s{0,20}(?:</tool_call>\s*|\Z)|\A\[\]\s*\Z", re.M)
 _NAME_THEN_ARGUMENTS = re.compile(r"([\w.-]+)\s*(?:\[ARGS\])?\s*(?=\{|\(|<arg_key>)")
 _NAME_IN_JSON = re.compile(r"""["'](?:name|tool|tool_name|function)["']\s*:\s*["']([\w.-]+)["']""")
 _PARAMETER = re.compile(
@@ -61,6 +63,8 @@ class _Found:
 
 def take_written_calls(text: str, offered: Collection[str]) -> tuple[str, list[ToolCall]]:
     """The text without its calls, and the calls, which have no ids yet."""
+    if offered:
+        text = _NO_CALL.sub("", text)
     kept: list[str] = []
     calls: list[ToolCall] = []
     position = 0

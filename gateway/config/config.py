@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from wakeful.agent.llm.settings import key_variables
+from wakeful.agent.llm.settings import header_secrets, key_variables
 from wakeful.bot.settings import TOKEN_VARIABLE, token_in
 from wakeful.core.db.copies import split_password
 from wakeful.core.files import write_text
@@ -75,5 +75,6 @@ class Config:
         for values in (env, from_file):  # One that the environment overrides may still be valid.
             yield from (values[name].strip() for name in names if name in values)
             yield from proxy_secrets(values)
+            yield from header_secrets(settings.providers, values)
         yield split_password(settings.database.url)[1]
         yield settings.monitoring.ping_url or ""

@@ -19,7 +19,8 @@ from secrets import token_hex
 
 from aiohttp import web
 
-from tests.support.model_apis import anthropic_api, openai_api
+from tests.support.model_apis import anthropic_api, openai_api, responses_api
+from tests.support.model_apis.dialects import DIALECTS
 from tests.support.model_apis.neutral import (
     BYTES_PER_TOKEN,
     Answer,
@@ -30,6 +31,7 @@ from tests.support.model_apis.neutral import (
     Tokens,
 )
 from tests.support.server import LoopbackServer
+from tests.support.waiting import loop_turns
 
 KEY_VARIABLE = "FAKE_API_KEY"
 _AUDIO_SUFFIXES = (".flac", ".mp3", ".mp4", ".mpeg", ".mpga", ".m4a", ".ogg", ".wav", ".webm")
@@ -75,6 +77,11 @@ def cut_stream(text="Half an ans", *, how="drop"):
     return _Fault(lambda exchange: exchange.cut(text, how))
 
 
+def keep_alive(line, before_each):
+    """Send this line for ever, and call `before_each` every time."""
+    return _Fault(lambda exchange: exchange.repeat(line, before_each))
+
+
 def garbage(text="<html>Sign in to this network</html>", *, status=200, content_type="text/html"):
     """What something other than the API would answer."""
     return _Fault(lambda exchange: exchange.plain(text, status, content_type))
@@ -112,12 +119,18 @@ class Transcription:
 
 
 class FakeModel(LoopbackServer):
-    """It refuses any key but `key`, and requests over `context_limit` tokens, if these are set."""
+    """It refuses any key but `key`, and requests over `context_limit` tokens, if these are set.
 
-    def __init__(self, *, key=None, context_limit=None):
+    Its chat completions are those of the service that `dialect` names.
+    """
+
+    def __init__(self, *, key=None, context_limit=None, dialect="plain"):
         super().__init__()
         self.key = key
         self.context_limit = context_limit
+        self.dialect = dialect
+        self.thinking = ""
+        """What the model thinks before each answer."""
         self.respond = _obliging
         self.requests = []
         """Those that passed the checks, each a `SeenRequest`."""
@@ -133,7 +146,7 @@ class FakeModel(LoopbackServer):
         self._script.extend(steps)
 
     def base_url(self, api):
-        return f"{self.url}/v1" if api == "openai" else self.url
+        return self.url if api == "anthropic" else f"{self.url}/v1"
 
     def settings_toml(self, api="openai", **model_settings):
         """The [model] and [providers.fake] tables. With a key, `env` has to be set as well."""
@@ -159,10 +172,11 @@ class FakeModel(LoopbackServer):
     def routes(self, app):
         app.router.add_post("/v1/messages", partial(self._complete, anthropic_api))
         app.router.add_post("/v1/chat/completions", partial(self._complete, openai_api))
+        app.router.add_post("/v1/responses", partial(self._complete, responses_api))
         app.router.add_post("/v1/audio/transcriptions", self._transcribe)
 
     async def _complete(self, api, http):
-        exchange = _Exchange(api, http, self._cache)
+        exchange = _Exchange(api, http, self._cache, DIALECTS[self.dialect])
         try:
             seen = exchange.seen = self._admit(api, http, await http.read())
         except RejectedError as error:
@@ -176,7 +190,7 @@ class FakeModel(LoopbackServer):
                 step = await step if inspect.isawaitable(step) else step
             if isinstance(step, _Fault):
                 return await step.act(exchange)
-            return await exchange.answer(_answer(step))
+            return await exchange.answer(replace(_answer(step), thinking=self.thinking))
         except (asyncio.CancelledError, ConnectionError):
             seen.cancelled = not exchange.over
             self.notify()
@@ -187,7 +201,14 @@ class FakeModel(LoopbackServer):
         if http.content_type != "application/json":
             raise RejectedError("The request's Content-Type must be application/json.")
         try:
-            seen = SeenRequest(api.NAME, json.loads(content), len(content), key)
+            seen = SeenRequest(
+                api.NAME,
+                json.loads(content),
+                len(content),
+                key,
+                http.headers,
+                DIALECTS[self.dialect],
+            )
             api.read(seen, http.headers)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise RejectedError(f"The request body is malformed: {error!r}") from None
@@ -217,7 +238,9 @@ class FakeModel(LoopbackServer):
             if PurePath(form["file"].filename).suffix not in _AUDIO_SUFFIXES:
                 raise RejectedError(f"Invalid file format. Supported formats: {_AUDIO_SUFFIXES}")
         except RejectedError as error:
-            return await self._reject(_Exchange(openai_api, http, self._cache), error)
+            return await self._reject(
+                _Exchange(openai_api, http, self._cache, DIALECTS["plain"]), error
+            )
         upload = form["file"]
         self.transcriptions.append(
             Transcription(form["model"], upload.filename, upload.file.read())
@@ -248,6 +271,7 @@ class _Exchange:
     api: object
     http: web.Request
     cache: PromptCache
+    dialect: object
     seen: SeenRequest | None = None
     over: bool = False
 
@@ -276,6 +300,13 @@ class _Exchange:
             await asyncio.Event().wait()
         return await self.drop()
 
+    async def repeat(self, line, before_each):
+        response = await self._begin([])
+        while True:
+            before_each()
+            await response.write(line.encode())
+            await loop_turns()
+
     async def drop(self):
         self.over = True
         self.http.transport.close()
@@ -283,6 +314,8 @@ class _Exchange:
 
     async def error(self, error, headers=None):
         body = self.api.error_body(error.status, str(error), error.code)
+        if self.api is openai_api:
+            body = self.dialect.error_body(body)
         return web.json_response(body, status=error.status, headers=headers)
 
     async def plain(self, text, status, content_type):

@@ -3,6 +3,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from tests.support.clock import ManualClock
+from tests.support.model_apis.dialects import DIALECTS
 from tests.support.models import FakeModel
 from wakeful.agent.llm.messages import Message, Request
 from wakeful.agent.llm.models import Models
@@ -19,6 +20,15 @@ def ask(*messages, system="Be brief.", tools=()):
     return Request(system, messages or [user("Hi")], tools)
 
 
+def results(message):
+    return [Message(role="tool", tool_call_id=c.id, text="done") for c in message.tool_calls]
+
+
+def answered(message):
+    """A turn up to the results of these calls, as it is read back from the transcript."""
+    return [user("Hi"), Message.model_validate_json(message.model_dump_json()), *results(message)]
+
+
 @dataclass
 class Setup:
     """What the settings file and .env hold at the moment."""
@@ -30,8 +40,16 @@ class Setup:
     def change(self, **values):
         self.model = ModelSettings.parse(self.model.model_dump() | values)
 
+    def serve(self, fake, provider, model="any"):
+        """Let the fake stand in for a predefined provider. Returns the model's full name."""
+        fake.dialect = provider if provider in DIALECTS else "plain"
+        self.providers[provider] = ProviderSettings(base_url=fake.base_url("openai"))
+        self.env |= {f"{provider.upper()}_API_KEY": KEY}
+        fake.key = None if provider == "ollama" else KEY
+        return f"{provider}/{model}"
 
-@pytest.fixture(params=["openai", "anthropic"])
+
+@pytest.fixture(params=["openai", "openai-responses", "anthropic"])
 def api(request):
     return request.param
 

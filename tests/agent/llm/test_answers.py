@@ -101,12 +101,6 @@ async def test_images_and_pdfs_are_shown_and_other_files_named(models, fake):
     assert "plan.svg" in seen.messages[0].text
 
 
-async def test_a_schema_with_alternatives_at_the_top_is_accepted(models, fake):
-    schema = {"oneOf": [{"properties": {"by_id": {}}}, {"properties": {"by_name": {}}}, True]}
-    await models.complete(ask(tools=[ToolSpec("Find", "Find it.", schema)]))
-    assert '"properties": {"by_id": {}, "by_name": {}}' in json.dumps(fake.requests[0].body)
-
-
 IDS = st.sampled_from(["", "a", "b", "call_1", "x.y:z", "long" * 20])
 TEXTS = st.sampled_from(["", " \n", "words"])
 MEDIA = st.lists(st.sampled_from([PHOTO, BILL, DRAWING]), max_size=2)
@@ -144,17 +138,18 @@ async def test_the_next_turn_and_other_sessions_read_the_cache(models, fake):
 
 
 async def test_a_listed_model_has_a_cost_and_others_are_free(models, fake, setup, api):
-    setup.providers[api] = ProviderSettings(base_url=fake.base_url(api))
-    setup.env[f"{api.upper()}_API_KEY"] = KEY
+    maker = api.removesuffix("-responses")
+    setup.providers[maker] = ProviderSettings(api=api, base_url=fake.base_url(api))
+    setup.env[f"{maker.upper()}_API_KEY"] = KEY
     name, per_input, per_output = {
         "anthropic": ("anthropic/claude-sonnet-4-6", 3, 15),
         "openai": ("openai/gpt-4o", 2.5, 10),
-    }[api]
+    }[maker]
     usage = (await models.complete(ask(), model=name)).usage
     dollars = (usage.input_tokens * per_input + usage.output_tokens * per_output) / 1e6
     assert usage.cost_usd == pytest.approx(dollars)
     assert dollars > 0
-    for unlisted in (f"{api}/not-yet-listed", "fake/gpt-4o"):
+    for unlisted in (f"{maker}/not-yet-listed", "fake/gpt-4o"):
         assert (await models.complete(ask(), model=unlisted)).usage.cost_usd == 0
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.agent.llm.conftest import KEY, ask, user
 from tests.support.models import cut_stream, drop, fail, garbage, hang, no_credit, raw_events
-from wakeful.agent.llm import connection, provider
+from wakeful.agent.llm import clients, transport
 from wakeful.agent.llm.errors import ContextTooLongError
 from wakeful.core.errors import PermanentError, TransientError
 
@@ -43,7 +43,7 @@ async def test_a_server_that_is_off_is_named(models, fake):
     "silence", [hang, lambda: cut_stream(how="stall")], ids=["start", "middle"]
 )
 async def test_silence_is_an_outage(models, fake, monkeypatch, silence):
-    monkeypatch.setattr(connection, "SILENCE_SECS", 0.1)
+    monkeypatch.setattr(clients, "SILENCE_SECS", 0.1)
     fake.script(silence())
     with pytest.raises(TransientError, match="in time"):
         await models.complete(ask())
@@ -78,7 +78,7 @@ async def test_too_long_a_history_has_its_own_error(models, fake):
 
 
 async def test_a_model_that_never_stops_is_stopped(models, fake, monkeypatch):
-    monkeypatch.setattr(provider, "MAX_STREAM_EVENTS", 20)
+    monkeypatch.setattr(transport, "MAX_EVENTS", 20)
     fake.script("again " * 2000)
     with pytest.raises(PermanentError, match="did not stop"):
         await models.complete(ask())

@@ -41,6 +41,7 @@ async def test_a_malformed_request_is_refused(fake, api, changes, words):
     assert words in fake.rejections[0]
 
 
+@pytest.mark.parametrize("api", ["openai", "anthropic"])
 async def test_it_also_answers_without_streaming(fake, api):
     async def shout(request):
         return request.last_user_text.upper()

@@ -78,7 +78,9 @@ async def test_a_keyless_server_gets_nobody_elses_key(models, fake, setup, api, 
     for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
         monkeypatch.setenv(name, KEY)
         setup.env[name] = KEY
-    monkeypatch.setenv(f"{api.upper()}_CUSTOM_HEADERS", f"Authorization: Bearer {KEY}")
+    monkeypatch.setenv(
+        f"{api.partition('-')[0].upper()}_CUSTOM_HEADERS", f"Authorization: Bearer {KEY}"
+    )
     await models.complete(ask())
     assert fake.requests[0].key == "unused"
 
@@ -91,14 +93,15 @@ async def test_the_fakes_own_settings_reach_it(models, fake, setup, api):
     assert (fake.requests[0].api, setup.model.max_turns) == (api, 3)
 
 
-def test_only_the_sdk_in_use_is_loaded():
+def test_no_library_is_loaded_without_a_model_and_then_only_the_sdk_in_use():
     program = """
 import asyncio, sys
 from wakeful.agent.llm.models import Clock, Models, ModelSettings
-loaded = lambda: print(sorted({"openai", "anthropic", "genai_prices"} & sys.modules.keys()))
+loaded = lambda: print(sorted({"openai", "anthropic", "pydantic_ai"} & sys.modules.keys()))
+asyncio.run(Models(ModelSettings, dict, dict, Clock()).warm_up())
 loaded()
 asyncio.run(Models(lambda: ModelSettings(name="ollama/any"), dict, dict, Clock()).warm_up())
 loaded()
 """
     output = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert output.splitlines() == ["[]", "['openai']"]
+    assert output.splitlines() == ["[]", "['openai', 'pydantic_ai']"]

@@ -10,6 +10,8 @@ from tests.support.model_apis.neutral import (
     fragments,
     is_name,
     require,
+    sign,
+    unmarked,
 )
 
 NAME = "anthropic"
@@ -57,13 +59,31 @@ def read(seen, headers):
     seen.tools = [_tool(place, tool) for place, tool in enumerate(body.get("tools", ()))]
     require(len(set(seen.tools)) == len(seen.tools), "tools: Tool names must be unique.")
     _read_messages(seen, body["messages"])
+    _check_thinking(seen)
     marks = sum("cache_control" in block for block in _all_blocks(body))
     require(marks <= 4, f"A maximum of 4 blocks with cache_control may be provided. Found {marks}.")
 
 
 def cache_parts(body):
     for block in _all_blocks(body):
-        yield {k: v for k, v in block.items() if k != "cache_control"}, "cache_control" in block
+        yield unmarked(block), "cache_control" in block
+
+
+def _check_thinking(seen):
+    """A signature holds for the model, the tools, the system prompt and every block before it."""
+    blocks = list(_all_blocks(seen.body))
+    for place, block in enumerate(blocks):
+        if block.get("type") == "thinking":
+            require(
+                block["signature"] == _signature(seen, blocks[:place], block["thinking"]),
+                "Invalid `signature` in `thinking` block. "
+                "The block is bound to a different conversation.",
+            )
+            seen.thinking.append(block["thinking"])
+
+
+def _signature(seen, before, thinking):
+    return sign(seen.model, unmarked(list(before)), thinking)
 
 
 def _blocks(content):
@@ -144,7 +164,7 @@ def _message(role, blocks, where):
                 arguments = json.dumps(block["input"], ensure_ascii=False)
                 message.tool_calls.append(Call(block["name"], arguments, block["id"]))
             case "thinking", "assistant":
-                require(block["signature"], f"{where}: Invalid `signature` in `thinking` block")
+                require(block is blocks[0], f"{where}: a `thinking` block must come first")
             case kind, _:
                 raise RejectedError(f"{where}: unexpected `{kind}` block")
     message.text = "\n".join(texts)
@@ -170,13 +190,21 @@ def events(seen, answer, tokens):
     opening = _envelope(seen, tokens)
     opening["usage"]["output_tokens"] = 1
     content = [{"type": "message_start", "message": opening}, {"type": "ping"}]
-    blocks = [({"type": "text", "text": ""}, "text_delta", "text", answer.text)] * bool(answer.text)
+    thought = {"type": "thinking", "thinking": "", "signature": ""}
+    blocks = [(thought, "thinking_delta", "thinking", answer.thinking)] * bool(answer.thinking)
+    blocks += [({"type": "text", "text": ""}, "text_delta", "text", answer.text)] * bool(
+        answer.text
+    )
     blocks += [(_tool_use(c), "input_json_delta", "partial_json", c.json) for c in answer.calls]
     for index, (block, kind, key, text) in enumerate(blocks):
         content.append({"type": "content_block_start", "index": index, "content_block": block})
         # For a call without arguments, the service sends one empty fragment.
         for piece in [""] if (kind, text) == ("input_json_delta", "{}") else fragments(text):
             delta = {"type": kind, key: piece}
+            content.append({"type": "content_block_delta", "index": index, "delta": delta})
+        if block is thought:
+            signature = _signature(seen, _all_blocks(seen.body), text)
+            delta = {"type": "signature_delta", "signature": signature}
             content.append({"type": "content_block_delta", "index": index, "delta": delta})
         content.append({"type": "content_block_stop", "index": index})
     delta = {"stop_reason": _stop_reason(answer), "stop_sequence": None}

@@ -1,9 +1,10 @@
-"""Requests and answers in a form that is neither API's own, and the parts that both APIs share."""
+"""Requests and answers in a form that is no API's own, and the parts that the APIs share."""
 
 import json
 import re
 import time
 from dataclasses import dataclass, field
+from hashlib import sha256
 
 BYTES_PER_TOKEN = 4
 MIN_CACHED_TOKENS = 1024
@@ -45,6 +46,7 @@ class Answer:
     calls: list[Call] = field(default_factory=list)
     ending: str = "complete"
     """Or "cut_short", or "refused"."""
+    thinking: str = ""
 
 
 @dataclass
@@ -72,9 +74,13 @@ class SeenRequest:
     body: dict = field(repr=False)
     size: int
     key: str | None = field(repr=False)
+    headers: dict = field(repr=False)
+    dialect: object = field(repr=False)
     system: str = field(default="", repr=False)
     messages: list[SeenMessage] = field(default_factory=list)
     tools: list[str] = field(default_factory=list, repr=False)
+    thinking: list[str] = field(default_factory=list, repr=False)
+    """What was sent back of the model's earlier thinking, and passed its check."""
     arrived: float = field(default_factory=time.time)
     cancelled: bool = False
     """The client hung up before the answer."""
@@ -104,6 +110,17 @@ class SeenRequest:
         for message in self.messages:
             parts += [message.text, *(f"{call.name}({call.json})" for call in message.tool_calls)]
         return "\n".join(parts)
+
+
+def sign(*parts):
+    return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def unmarked(value):
+    """A part of a request without its cache marks, which may move from one request to the next."""
+    if isinstance(value, dict):
+        return {key: unmarked(item) for key, item in value.items() if key != "cache_control"}
+    return [unmarked(item) for item in value] if isinstance(value, list) else value
 
 
 def fragments(text):

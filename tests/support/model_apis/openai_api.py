@@ -2,6 +2,7 @@
 
 import json
 
+from tests.support.model_apis.dialects import tool_call
 from tests.support.model_apis.neutral import (
     IMAGE_TYPES,
     Call,
@@ -52,14 +53,16 @@ def read(seen, headers):
     for name in ("model", "messages"):
         require(body.get(name), f"Missing required parameter: '{name}'.")
     for name in body:
-        require(name in _FIELDS, f"Unrecognized request argument supplied: {name}")
+        require(
+            name in _FIELDS | seen.dialect.fields, f"Unrecognized request argument supplied: {name}"
+        )
     require(
         body.get("stream") or "stream_options" not in body,
         "The 'stream_options' parameter is only allowed when 'stream' is enabled.",
     )
     if "tools" in body:
         require(1 <= len(body["tools"]) <= 128, "Invalid 'tools': expected 1 to 128 of them.")
-        seen.tools = [_tool(tool) for tool in body["tools"]]
+        seen.tools = [check_tool(tool) for tool in body["tools"]]
     pending = set()
     for place, given in enumerate(body["messages"]):
         message = _message(given, f"messages[{place}]")
@@ -78,6 +81,7 @@ def read(seen, headers):
         else:
             seen.messages.append(message)
     require(not pending, _UNANSWERED)
+    seen.dialect.check(seen)
 
 
 def cache_parts(body):
@@ -86,7 +90,7 @@ def cache_parts(body):
         yield message, True
 
 
-def _tool(tool):
+def check_tool(tool):
     require(tool["type"] == "function", "Invalid 'tools': type must be 'function'.")
     name, schema = tool["function"]["name"], tool["function"].get("parameters", {"type": "object"})
     require(is_name(name, 64), f"Invalid function name {name!r}: does not match pattern.")
@@ -145,7 +149,7 @@ def error_event():
 def whole(seen, answer, tokens):
     message = {"role": "assistant", "content": answer.text or None}
     if answer.calls:
-        message["tool_calls"] = [_tool_call(call, call.json) for call in answer.calls]
+        message["tool_calls"] = [tool_call(call, call.json) for call in answer.calls]
     choice = {"index": 0, "message": message, "finish_reason": _finish_reason(answer)}
     return _envelope(seen, "chat.completion") | {"choices": [choice], "usage": _usage(tokens)}
 
@@ -158,19 +162,13 @@ def events(seen, answer, tokens):
         return envelope | {"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]}
 
     deltas = [{"role": "assistant", "content": "", "refusal": None}]
+    deltas += seen.dialect.thinking(seen, answer.thinking) if answer.thinking else ()
     deltas += [{"content": piece} for piece in fragments(answer.text)]
-    for index, call in enumerate(answer.calls):
-        pieces = [{"function": {"arguments": piece}} for piece in fragments(call.json)]
-        deltas += [{"tool_calls": [{"index": index} | p]} for p in (_tool_call(call, ""), *pieces)]
+    deltas += seen.dialect.call_deltas(seen, answer.calls)
     closing = [chunk({}, _finish_reason(answer))]
-    if seen.body.get("stream_options", {}).get("include_usage"):
+    if seen.dialect.counts_unasked or seen.body.get("stream_options", {}).get("include_usage"):
         closing.append(envelope | {"choices": [], "usage": _usage(tokens)})
     return [chunk(delta) for delta in deltas], [*closing, DONE]
-
-
-def _tool_call(call, arguments):
-    function = {"name": call.name, "arguments": arguments}
-    return {"id": call.id, "type": "function", "function": function}
 
 
 def _finish_reason(answer):
