@@ -1,5 +1,8 @@
 """The errors that cross from one part to another. Their text is fit to show to a person."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class ExplainedError(Exception):
     """Its text gives the cause, and then the `fix` if one is known."""
@@ -11,7 +14,23 @@ class ExplainedError(Exception):
 
 
 class UserError(ExplainedError, ValueError):
-    """A request that cannot be met as it stands."""
+    """A request that cannot be met as it stands. `field` is the part of it that is at fault."""
+
+    def __init__(
+        self, cause: str = "", *, fix: str | None = None, field: str | None = None
+    ) -> None:
+        super().__init__(cause, fix=fix)
+        self.field = field
+
+
+@contextmanager
+def about_field(field: str) -> Iterator[None]:
+    """Names the field in a `UserError` from code that sees only its value."""
+    try:
+        yield
+    except UserError as error:
+        error.field = error.field or field
+        raise
 
 
 class NotFoundError(UserError):

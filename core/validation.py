@@ -23,14 +23,14 @@ class StrictModel(BaseModel):
         try:
             return cls.model_validate(data, strict=strict)
         except ValidationError as error:
-            raise UserError(explain(error)) from None
+            raise UserError(explain(error), field=_field_of(error)) from None
 
     @classmethod
     def parse_json(cls, text: str) -> Self:
         try:
             return cls.model_validate_json(text)
         except ValidationError as error:
-            raise UserError(explain(error)) from None
+            raise UserError(explain(error), field=_field_of(error)) from None
 
     @model_validator(mode="before")
     @classmethod
@@ -49,6 +49,15 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if nearest := get_close_matches(word.lower(), by_lower, n=1):
         return f"Did you mean {by_lower[nearest[0]]!r}?"
     return f"Use one of: {', '.join(by_lower.values())}." if by_lower else "Leave it out."
+
+
+def _field_of(error: ValidationError) -> str | None:
+    """The outermost field of the first problem, or the one that a check of several fields names."""
+    problem = error.errors(include_url=False)[0]
+    if problem["loc"]:
+        return str(problem["loc"][0])
+    cause = problem.get("ctx", {}).get("error")
+    return cause.field if isinstance(cause, UserError) else None
 
 
 def explain(error: ValidationError) -> str:

@@ -8,7 +8,7 @@ from wakeful.agent.memory import Memory
 from wakeful.agent.settings import AgentSettings
 from wakeful.agent.tools.arguments import suggest_tool
 from wakeful.agent.tools.tool import ToolFamily
-from wakeful.core.errors import UserError
+from wakeful.core.errors import UserError, about_field
 from wakeful.core.home import Home
 from wakeful.core.users import Person
 from wakeful.scheduler.addresses import DestinationKind
@@ -44,14 +44,16 @@ def vet(spec: JobSpec, author: Person, home: Home, settings: AgentSettings) -> N
     vet_names(spec, settings)
     for place in spec.files_and_webhooks:
         if place.kind == DestinationKind.FILE:
-            FileRights(home, Memory(home)).result_file(place, author, spec.workspace)
+            with about_field("deliver"):
+                FileRights(home, Memory(home)).result_file(place, author, spec.workspace)
 
 
 def vet_names(spec: JobSpec, settings: AgentSettings) -> None:
     """The part that does not touch the disk."""
     if spec.model:
         providers = settings.providers
-        check_model_name(full_model_name(spec.model, settings.model, providers), providers)
+        with about_field("model"):
+            check_model_name(full_model_name(spec.model, settings.model, providers), providers)
     for tool in spec.tools or ():
         # The tools of MCP servers and plugins have `__` in their names, and come and go.
         if "__" not in tool and "*" not in tool and tool not in built_in_tools():

@@ -23,7 +23,7 @@ MONTHS = (
 )
 
 # 29 February can be eight years away.
-DAYS_SEARCHED = 8 * 366
+_DAYS_SEARCHED = 8 * 366
 _EXAMPLE = "Write it like 2027-03-14 15:00."
 _OFFSET = re.compile(r"(?:\dz|\b(?:z|utc|gmt)|[:t]\d[\d:.]*(?: ?[ap]m)? ?[+-]\d[\d:]*)(?!\w)", re.I)
 _DAY_WORD = re.compile(
@@ -35,7 +35,10 @@ _NUMERIC_DATE = re.compile(r"(?<![\d:/.-])(\d\d?)([/.-])(\d\d?)(?:\2(\d+))?(?![\
 
 
 def parse_moment(text: str, zone: ZoneInfo, now: datetime) -> datetime:
-    """The UTC instant that the text names. What it leaves out is the next to come in the zone."""
+    """The UTC instant of a time that is written out. What it leaves out is the next to come.
+
+    What people type goes through the scheduler's `read_moment`, which also reads everyday words.
+    """
     text = " ".join(text.split())
     if len(text) > MAX_MOMENT_LENGTH:
         raise UserError(f"That is too long for a time. {_EXAMPLE}")
@@ -83,7 +86,7 @@ def _read_words(text: str, zone: ZoneInfo, now: datetime) -> datetime:
         return _read_words(f"today {ahead[2]}", zone, now) + timedelta(days=int(ahead[1]))
     # dateutil would drop the minutes of "7.30pm".
     text = _DOTTED_TIME.sub(r"\1:\2", text) if ":" not in text else text
-    refuse_ambiguous_date(text)
+    _refuse_ambiguous_date(text)
     day_words = {word.lower() for word in _DAY_WORD.findall(text)}
     written, given = _read_fields(text)
     today = now.astimezone(written.tzinfo or zone).date()
@@ -96,7 +99,7 @@ def _read_words(text: str, zone: ZoneInfo, now: datetime) -> datetime:
     if "year" in given:
         days = [written.date()]
     else:
-        coming = (today + timedelta(days=later) for later in range(DAYS_SEARCHED))
+        coming = (today + timedelta(days=later) for later in range(_DAYS_SEARCHED))
         days = [day for day in coming if all(getattr(day, f) == getattr(written, f) for f in given)]
     # A full date, or today's, is not moved on: the caller says that it is past.
     may_be_past = "month" in given or "today" in day_words
@@ -141,7 +144,7 @@ def _read_fields(text: str) -> tuple[datetime, set[str]]:
     return one, given
 
 
-def refuse_ambiguous_date(text: str) -> None:
+def _refuse_ambiguous_date(text: str) -> None:
     for match in _NUMERIC_DATE.finditer(text):
         first, second, year = int(match[1]), int(match[3]), match[4]
         if first != second and 1 <= first <= 12 and 1 <= second <= 12:

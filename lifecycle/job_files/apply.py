@@ -1,11 +1,12 @@
 """Makes one stored job follow its file. Each method joins the caller's transaction.
 
-A job's `source_digest` has two parts: the file's text, and what decides when a one-shot fires.
+A time such as `friday 18:00` is read once, when it is written, and never again at a reload.
 """
 
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from wakeful.core.errors import ConflictError, UserError
 from wakeful.core.text import shorten
@@ -36,6 +37,22 @@ class News:
     notes: list[str]
 
 
+class _Digest(NamedTuple):
+    """The parts of a job's `source_digest`, which tell what has changed in its file."""
+
+    text: str = ""
+    timing: str = ""  # What decides when a one-shot fires. With a new value, it fires again.
+    end: str = ""
+    bad_time: str = ""  # The text again, if a time in it was refused.
+
+    @classmethod
+    def of(cls, job: Job | None) -> Self:
+        return cls(*((job and job.source_digest) or "").split(":"))
+
+    def __str__(self) -> str:
+        return ":".join(self)
+
+
 class JobFileApplier:
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
@@ -44,7 +61,10 @@ class JobFileApplier:
 
     async def apply(self, file: JobFile, news: News) -> None:
         job = await self._stored.lock(file.source)
-        is_current = job and job.source_digest == _digest(file, job) and not job.invalid
+        known = _Digest.of(job)
+        if known.text == known.bad_time == file.digest:
+            return  # Read on another day, "today 8:00" would name a time that nobody meant.
+        is_current = job and known.text == file.digest and not job.invalid
         if job and is_current and (not needs_look(job) or self._lacks_workspace(job)):
             return
         definition = None
@@ -55,7 +75,8 @@ class JobFileApplier:
         except FileNotFoundError:
             return  # It is being saved again, which brings another look.
         except (UserError, OSError, RuntimeError) as error:  # pathlib raises the last two.
-            await self._flag(file, job, _in_words(file, definition, error), news)
+            is_bad_time = isinstance(error, UserError) and error.field in ("schedule", "until")
+            await self._flag(file, job, _in_words(file, definition, error), is_bad_time, news)
             return
         await self._hold(saved, definition.spec)
         await self._ask_for_approval(saved)
@@ -66,7 +87,7 @@ class JobFileApplier:
     async def move(self, source: str, file: JobFile) -> None:
         """The same text under another path is the same job, with its history and its pause."""
         if job := await self._stored.lock(source):
-            await self._stored.move(job, file.source, f":{_timing_of(job)}")
+            await self._stored.move(job, file.source, str(_Digest.of(job)._replace(text="")))
 
     async def suspend(self, source: str, reason: str) -> bool:
         """Pause it while its file is out of reach. False if it is paused already."""
@@ -79,15 +100,18 @@ class JobFileApplier:
     async def _put(self, file: JobFile, definition: Definition, job: Job | None) -> Job:
         spec = definition.spec
         timing = digest_of(repr((definition.at_once, spec.schedule, spec.timezone, spec.executes)))
-        schedule, has_run = spec.schedule, False
-        if spec.is_one_shot and job and job.readable_spec and timing == _timing_of(job):
+        end = digest_of(repr((spec.until, spec.timezone)))
+        known, schedule, has_run = _Digest.of(job), spec.schedule, False
+        if job and job.readable_spec and end == known.end:
+            spec = spec.model_copy(update={"until": job.spec.until})
+        if spec.is_one_shot and job and job.readable_spec and timing == known.timing:
             schedule = job.spec.schedule
         elif definition.at_once:
             has_run = await self._stored.ran_last(spec, job)
             delay = timedelta(seconds=0 if has_run else max(_ONE_OFF_DELAY_SECS - file.age, 0))
             schedule = OneShotSchedule(at=(self._context.clock.now() + delay).isoformat())
         spec = spec.model_copy(update={"schedule": schedule, "enabled": True})
-        digest, trusted = f"{file.digest}:{timing}", file.folder.trusted
+        digest, trusted = str(_Digest(file.digest, timing, end)), file.folder.trusted
         saved = await self._stored.put(file.source, digest, spec, trusted=trusted)
         if has_run:
             await self._stored.mark_fired(saved)
@@ -123,10 +147,13 @@ class JobFileApplier:
         allow = button("Allow its commands", Verb.APPROVE, job.id, job.revision)
         await self._scheduler.outbox.tell_owner("\n\n".join(parts), [allow])
 
-    async def _flag(self, file: JobFile, job: Job | None, error: str, news: News) -> None:
+    async def _flag(
+        self, file: JobFile, job: Job | None, error: str, is_bad_time: bool, news: News
+    ) -> None:
         job = job or await self._stored.find(file.source)
-        error, digest = self._context.secrets.mask(error), _digest(file, job)
-        same_text, same_error = job and job.source_digest == digest, job and job.invalid == error
+        error, known = self._context.secrets.mask(error), _Digest.of(job)
+        digest = str(known._replace(text=file.digest, bad_time=file.digest if is_bad_time else ""))
+        same_text, same_error = known.text == file.digest, job and job.invalid == error
         if same_text and same_error:
             return
         name = job.name if job else await self._free_name(Path(file.source))
@@ -145,14 +172,6 @@ def needs_look(job: Job | FileJobState) -> bool:
     if job.pause_kind == PauseKind.AWAITS_APPROVAL and not job.invalid:
         return bool(job.approved)
     return bool(job.invalid) or job.pause_kind in _ENDS_BY_ITSELF
-
-
-def _timing_of(job: Job | None) -> str:
-    return ((job and job.source_digest) or "").partition(":")[2]
-
-
-def _digest(file: JobFile, job: Job | None) -> str:
-    return f"{file.digest}:{_timing_of(job)}"
 
 
 def _in_words(file: JobFile, definition: Definition | None, error: Exception) -> str:

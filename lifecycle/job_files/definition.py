@@ -34,17 +34,8 @@ _KEYS = (
     *(*JobSpec.model_fields, *_TRIGGER_OF, *_EVENT_KEYS, *_NO_EFFECT),
     *("trigger", "modelSelection", "description"),
 )
-# For errors that name no key: a word of theirs, and the keys that it points to.
-_SUSPECTS = {
-    "provider": ("model", "modelSelection"),
-    "exactly one of prompt": ("command", "say"),
-    "command": ("command", "check"),
-    "reserved": ("name",),
-    "home directory": ("workspace", "deliver"),
-    "nag": ("nag",),
-    "Refused": ("deliver",),
-    "`until`": ("until",),
-}
+# The fields of a job that a file may give under other keys.
+_KEYS_OF_FIELD = {"model": ("model", "modelSelection"), "schedule": (*_TRIGGER_OF, "trigger")}
 _UNTIMED = {"kind": "one_shot", "in": "1s"}
 
 
@@ -83,10 +74,10 @@ def read_definition(text: str, name: str, workspace: Path | None, owner_id: int)
 
 
 def locate(document: Document, error: Exception) -> LineError:
-    hinted = (key for word, keys in _SUSPECTS.items() if word in str(error) for key in keys)
-    is_past = "in the past" in str(error)
-    timing = ("at", "until", "schedule") if is_past else (*_TRIGGER_OF, "trigger")
-    return document.locate(error, *hinted, *timing)
+    """At the line of the field that is at fault, or else at that of the schedule."""
+    field = error.field if isinstance(error, UserError) else None
+    keys = _KEYS_OF_FIELD.get(field, (field,)) if field else ()
+    return document.locate(error, *keys, *_KEYS_OF_FIELD["schedule"])
 
 
 def _take_schedule(fields: dict[str, Any]) -> object:

@@ -29,7 +29,7 @@ Vet = Callable[[JobSpec, Person], None]
 
 def check_name(name: str) -> None:
     if is_reserved(name):
-        raise UserError(f"Names like {name} are reserved. Choose another.")
+        raise UserError(f"Names like {name} are reserved. Choose another.", field="name")
 
 
 def paced(spec: JobSpec, actor: Actor) -> JobSpec:
@@ -71,7 +71,8 @@ def check_action(spec: JobSpec, author: Person, context: Context) -> None:
         raise NotAllowedError(
             'Commands are switched off by [tools] shell = "off".'
             if author.is_owner
-            else "Only the owner may schedule commands."
+            else "Only the owner may schedule commands.",
+            field="command" if spec.command else "check",
         )
     for tool in spec.tools or ():
         if not permits(author.tools, tool):
@@ -129,7 +130,9 @@ class JobEditor:
                 job.runs_made = 0
             planning.plan_afresh(job, now)
             if job.has_ended:
-                raise UserError("It would never fire: `until` is before its first time.")
+                raise UserError(
+                    "It would never fire: `until` is before its first time.", field="until"
+                )
         elif zone.key != job.zone:
             planning.move_to_zone(job, zone, now)
         elif was_invalid or (old and _limits(spec) != _limits(old)):

@@ -1,7 +1,6 @@
 """Works out when a job is next due, and stops one from firing."""
 
 import json
-import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -9,7 +8,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from wakeful.core.db.database import Database
 from wakeful.core.db.signals import Topic
-from wakeful.core.time.moments import parse_moment, require_future
+from wakeful.core.errors import about_field
+from wakeful.core.time.moments import require_future
 from wakeful.core.time.zones import instant_of, wall_time
 from wakeful.scheduler import queries
 from wakeful.scheduler.jobs.spec import JobSpec
@@ -18,6 +18,7 @@ from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.schedules.event import EventSchedule
 from wakeful.scheduler.schedules.one_shot import OneShotSchedule
+from wakeful.scheduler.schedules.words.moment import read_end, read_moment
 from wakeful.scheduler.tables import HeldEvent, Job, PauseKind, Run, Status
 
 PLAN_COLUMNS = ("next_run_at", "due_at", "event_type")
@@ -39,11 +40,12 @@ def pin_times(spec: JobSpec, zone: ZoneInfo, now: datetime, old: JobSpec | None 
     """Make "in 30m" and local times absolute. A past one is refused, unless it is not new."""
     pinned: dict[str, object] = {}
     if not old or spec.schedule != old.schedule:
-        pinned["schedule"] = spec.schedule.resolved(zone, now)
+        with about_field("schedule"):
+            pinned["schedule"] = spec.schedule.resolved(zone, now)
     if spec.until and not (old and spec.until == old.until):
-        whole_day = re.fullmatch(r"\d{4}-\d\d-\d\d", spec.until)
-        until = parse_moment(f"{spec.until} 23:59:59" if whole_day else spec.until, zone, now)
-        require_future(until, zone, now)
+        with about_field("until"):
+            until = read_end(spec.until, zone, now)
+            require_future(until, zone, now)
         pinned["until"] = until.isoformat().replace("+00:00", "Z")
     return spec.model_copy(update=pinned)
 
@@ -122,7 +124,7 @@ def move_to_zone(job: Job, zone: ZoneInfo, now: datetime) -> None:
 
 def _as_meant(words: str, zone: ZoneInfo, said_at: datetime) -> datetime:
     """Nobody means a time that had passed as they spoke, but the next day's."""
-    at = parse_moment(words, zone, said_at)
+    at = read_moment(words, zone, said_at)
     return at if at > said_at else instant_of(wall_time(at, zone) + timedelta(days=1), zone)
 
 

@@ -134,10 +134,12 @@ class Action(StrictModel):
 
     @model_validator(mode="after")
     def _one_body(self) -> Self:
-        if sum(getattr(self, body) is not None for body in _BODIES) != 1:
-            raise UserError("give exactly one of prompt, say and command")
+        given = [body for body in _BODIES if getattr(self, body) is not None]
+        if len(given) != 1:
+            surplus = given[-1] if given else None
+            raise UserError("give exactly one of prompt, say and command", field=surplus)
         if self.nag and parse_duration(self.nag) < SHORTEST_NAG:
-            raise UserError("nag must be at least a second")
+            raise UserError("nag must be at least a second", field="nag")
         return self
 
     @property

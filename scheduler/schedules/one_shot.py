@@ -12,11 +12,10 @@ from wakeful.core.time.durations import Duration, parse_duration
 from wakeful.core.time.moments import (
     MAX_MOMENT_LENGTH,
     describe_moment,
-    has_offset,
-    parse_moment,
     require_future,
 )
 from wakeful.scheduler.schedules.base import BaseSchedule, Trigger
+from wakeful.scheduler.schedules.words.moment import depends_on_zone, read_moment
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,9 @@ class OneShotSchedule(BaseSchedule):
 
     @property
     def uses_clock_time(self) -> bool:
-        return self.at is not None and not has_offset(self.at)
+        return self.at is not None and depends_on_zone(self.at)
 
     def _moment(self, zone: ZoneInfo, now: datetime) -> datetime:
         if self.in_ is not None:
             return now.astimezone(UTC) + parse_duration(self.in_)
-        return parse_moment(self.at or "", zone, now)
+        return read_moment(self.at or "", zone, now)

@@ -6,11 +6,11 @@ from typer import Argument, Option
 
 from wakeful.core.clock import Clock
 from wakeful.core.home import Home
-from wakeful.core.time.moments import parse_moment
 from wakeful.core.time.zones import zone_named
 from wakeful.gateway.cli.output import AsJson, say, say_json, warn
 from wakeful.scheduler.schedules.base import upcoming
 from wakeful.scheduler.schedules.cron import CronSchedule
+from wakeful.scheduler.schedules.words.moment import read_start
 
 MOST_TIMES = 10_000
 
@@ -26,7 +26,7 @@ async def cron_next(
 ) -> None:
     schedule, now = CronSchedule.parse({"expr": expression}), Clock().now()
     zone = zone_named(timezone or _configured_zone())
-    after = parse_moment(start, zone, now) if start else now
+    after = read_start(start, zone, now) if start else now
     times = [at.astimezone(zone) for at in upcoming(schedule.trigger(zone, after), after, number)]
     if as_json:
         say_json([time.isoformat() for time in times])

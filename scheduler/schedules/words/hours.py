@@ -51,6 +51,21 @@ def times_at_any_hour(when: When, text: str) -> list[time]:
     return times
 
 
+def nearest_time(when: When, usual: time) -> time:
+    """For a change to a usual time, so that "10" is the morning for something at 09:00."""
+    match when.clocks:
+        case [clock] if not (clock.is_certain or when.day_part):
+            early, late = sorted(_time(hour, clock) for hour in _both_readings(clock))
+            halfway = early.replace(hour=early.hour + 6)
+            if usual == halfway:
+                raise _morning_or_evening(clock)
+            return early if usual < halfway else late
+    only, *others = times_of_day(when, "")
+    if others:
+        raise UserError("That is more than one time. Give one, like: 10:30")
+    return only
+
+
 def _usual_time(day_part: str) -> time:
     if day_part not in USUAL_HOURS:
         raise UserError(f"What time is {day_part}? Add one, like: at 7:30")

@@ -91,6 +91,7 @@ def test_tools_may_be_switched_as_a_whole(written, tools):
         (["say: a", "every: 1h", "check:", "  urll: x"], 5, "Did you mean 'url'"),
         (["say: a", "every: 1h", "command: ls"], 4, "exactly one"),
         (["say: a", "every: 1h", "name: __x__"], 4, "reserved"),
+        (["every: 1h", "say: a", "nag: 1ms"], 4, "at least a second"),
         (["say: a", "every: 1h", "modelSelection: big"], 4, "providerId"),
         (["say: a"], 1, "when it runs"),
     ],

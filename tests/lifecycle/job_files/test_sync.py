@@ -175,6 +175,11 @@ async def test_an_invalid_file_is_listed_does_not_run_and_is_told_once(app, cron
         ("a.md", "---\nsay: é\n---".encode("utf-16"), "a.md is not UTF-8"),
         ("a.md", b"Only words.", "a.md, line 1: a job file begins"),
         ("a.md", b"---\nsay: a\nat: 2020-01-01 9:00\n---", "a.md, line 3: Wed 1 Jan 2020"),
+        ("a.md", b"---\nat: 9pm\nsay: a\nuntil: 2020-01-01\n---", "a.md, line 4: Wed 1 Jan 2020"),
+        ("a.md", b"---\nevery: 1h\nsay: a\nuntil: provider\n---", "a.md, line 4: 'provider'"),
+        ("a.md", b"---\nevery: 9h\nsay: a\nuntil: in 1h\n---", "a.md, line 4: It would never"),
+        ("a.md", b"---\nsay: a\nat: 3/4\n---", "line 3: Do you mean 4 March or 3 April?"),
+        ("a.md", b"---\nevery: 1h\nsay: a\ndeliver: file:/a\n---", "a.md, line 4"),
         ("a.md", b"---\nevery: 1h\nmodel: no/such\n---\nGo", "a.md, line 3"),
         ("a.md", b"---\nevery: 1h\ntools: [Reed]\n---\nGo", "a.md, line 3: tools"),
         ("a.md", b"---\nevery: 1h\nworkspace: ~nobody/x\n---\nGo", "a.md, line 3"),
@@ -187,6 +192,39 @@ async def test_a_file_that_cannot_be_used_names_the_cause(app, cron, name, conte
     await look(app)
     (told,) = app.texts()
     assert cause in told
+
+
+async def test_times_in_words_stay_as_they_were_first_read(app, cron):
+    save(cron / "a.md", "at: next tuesday 18:00", "say: Call")
+    save(cron / "b.md", "every: 1d", "until: in 2 weeks", "say: Walk")
+    before = await look(app)
+    await app.advance(hours=48)
+    save(cron / "a.md", "at: next tuesday 18:00", "say: Call", "# A remark")
+    save(cron / "b.md", "every: 1d", "until: in 2 weeks", "say: Run")
+    after = await look(app)
+    assert after["a"].spec == before["a"].spec
+    assert (after["b"].spec.say, after["b"].spec.until) == ("Run", before["b"].spec.until)
+    save(cron / "b.md", "every: 1d", "until: 14 Mar 2028", "say: Run")
+    assert (await look(app))["b"].spec.until.startswith("2028-03-14T2")
+
+
+async def test_a_time_that_was_refused_waits_for_its_file_to_be_mended(app, cron):
+    save(cron / "a.md", "at: today 8:00", "say: Call")
+    assert "in the past" in (await look(app))["a"].invalid
+    await app.advance(hours=16)
+    assert "in the past" in (await look(app))["a"].invalid
+    save(cron / "a.md", "at: today 8:30", "say: Call")
+    assert (await look(app))["a"].next_run_at
+
+
+async def test_a_one_shot_with_an_older_digest_does_not_fire_again(app, cron):
+    save(cron / "a.md", "at: 18:00", "say: Call")
+    job = (await look(app))["a"]
+    await app.advance(hours=12)
+    job.source_digest = "earlier-text:9066c8c1fc0b666a20edf1a5"  # as the first release wrote it
+    await app.scheduler.context.db.save([job], "source_digest")
+    assert (await look(app))["a"].next_run_at is None
+    assert app.texts() == ["Call"]
 
 
 async def test_a_file_from_windows_reads_the_same(app, cron):
