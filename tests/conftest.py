@@ -23,10 +23,6 @@ def pytest_addoption(parser):
     )
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "sqlite_only: is about SQLite itself")
-
-
 def pytest_generate_tests(metafunc):
     on_both = metafunc.definition.get_closest_marker("both_databases")
     if on_both and "database_url" in metafunc.fixturenames:

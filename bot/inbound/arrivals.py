@@ -8,7 +8,7 @@ import structlog
 
 from wakeful.bot.tables import Arrival
 from wakeful.core.context import Context
-from wakeful.core.db.backend import StorageError
+from wakeful.core.db.backend import RefusedError, StorageError
 from wakeful.core.db.database import Database
 from wakeful.core.errors import UserError, WorkError
 from wakeful.scheduler.workers.retention import delete_old
@@ -34,8 +34,14 @@ async def once(
         raise
     except Exception as error:  # noqa: BLE001 (one bad update must not stop the rest)
         line = explain_failure(error)
+    try:
+        async with db.transaction():
+            return await refuse(line) if await claim() else None
+    except RefusedError as error:  # Unclaimed, it would hold up its chat for good.
+        log.error("update dropped", error=str(error))
     async with db.transaction():
-        return await refuse(line) if await claim() else None
+        await claim()
+    return None
 
 
 def explain_failure(error: Exception) -> str:

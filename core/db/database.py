@@ -116,7 +116,7 @@ class Database:
     async def insert_new(self, row: Model) -> bool:
         """Insert the row and set its id, unless one of its unique values is taken."""
         layout = layout_of(type(row))
-        query = _insert(type(row), returning_key=True)
+        query = _insert(type(row), f"DO NOTHING RETURNING {layout.key}")
         inserted = await self.query(query, **layout.values(row, layout.given_columns))
         if inserted:
             (row.pk,) = inserted[0].values()
@@ -128,7 +128,13 @@ class Database:
             table = type(rows[0])
             layout = layout_of(table)
             batch = (layout.values(row, layout.given_columns) for row in rows)
-            await self.for_each(_insert(table), batch)
+            await self.for_each(_insert(table, "DO NOTHING"), batch)
+
+    async def put(self, row: Model) -> None:
+        """Insert the row, or replace the one that has its key."""
+        layout = layout_of(type(row))
+        query = _insert(type(row), f"({layout.key}) DO UPDATE SET {_changes(layout.given_columns)}")
+        await self.query(query, **layout.values(row, layout.given_columns))
 
     async def save(self, rows: Sequence[Model], *columns: str) -> None:
         """Write these columns, or else all, of rows of one table. `bulk_update` is far slower."""
@@ -187,21 +193,20 @@ class Database:
 
 
 @cache
-def _insert(table: type[Model], *, returning_key: bool = False) -> Query:
+def _insert(table: type[Model], on_conflict: str) -> Query:
     layout = layout_of(table)
     names = ", ".join(f'"{name}"' for name in layout.given_columns)
     marks = ", ".join(f"{{{name}}}" for name in layout.given_columns)
-    sql = f"INSERT INTO {layout.table} ({names}) VALUES ({marks}) ON CONFLICT DO NOTHING"
-    return Query(f"{sql} RETURNING {layout.key}" if returning_key else sql)
+    return Query(f"INSERT INTO {layout.table} ({names}) VALUES ({marks}) ON CONFLICT {on_conflict}")
 
 
 @cache
 def _update(table: type[Model], columns: tuple[str, ...]) -> Query:
     layout = layout_of(table)
-    changes = ", ".join(f'"{name}" = {{{name}}}' for name in columns)
-    return Query(f"UPDATE {layout.table} SET {changes} WHERE {layout.key} = {{{layout.key}}}")
+    return Query(
+        f"UPDATE {layout.table} SET {_changes(columns)} WHERE {layout.key} = {{{layout.key}}}"
+    )
 
 
-def id_list(ids: Iterable[int]) -> str:
-    """For `id IN (...)`. With no ids, it holds one that no row has."""
-    return ", ".join(f"{id_:d}" for id_ in ids) or "0"
+def _changes(columns: Iterable[str]) -> str:
+    return ", ".join(f'"{name}" = {{{name}}}' for name in columns)

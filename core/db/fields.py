@@ -70,7 +70,7 @@ def _check_short_text(column: str, most: int, text: str) -> None:
     try:
         size = len(text.encode())
     except UnicodeEncodeError:
-        raise RefusedError(f"{column} is not valid Unicode") from None
+        raise RefusedError(f"{column} is not valid UTF-8") from None
     if size > MOST_INDEXED_BYTES:
         raise RefusedError(f"{column} is longer than {MOST_INDEXED_BYTES:,} bytes")
 

@@ -79,7 +79,7 @@ def _translate(error: Exception, cannot_be: str) -> Exception:
         case asyncpg.DataError(__cause__=OverflowError()):
             return RefusedError("a number is out of range")
         case asyncpg.DataError(__cause__=UnicodeEncodeError()):
-            return RefusedError("a text is not valid Unicode")
+            return RefusedError("a text is not valid UTF-8")
         case asyncpg.DataError(__cause__=TypeError()):
             return QueryError(cause)
         case asyncpg.InterfaceError() if "argument" in cause:  # Too few, or too many.

@@ -53,7 +53,7 @@ def _translating(cannot_be: str) -> Iterator[None]:
     except OverflowError as error:
         raise RefusedError("a number is out of range") from error
     except UnicodeEncodeError as error:
-        raise RefusedError("a text is not valid Unicode") from error
+        raise RefusedError("a text is not valid UTF-8") from error
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in _UNAVAILABLE:

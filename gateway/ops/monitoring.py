@@ -12,6 +12,7 @@ from wakeful.agent.agent import Agent
 from wakeful.core.db.backend import StorageError
 from wakeful.core.db.signals import Topic
 from wakeful.core.http.proxies import BadProxyError, proxy_for
+from wakeful.core.tables import Marker
 from wakeful.core.time.durations import describe_duration
 from wakeful.gateway.ops.metrics import RunCounts, render_metrics
 from wakeful.gateway.ops.status import read_status
@@ -93,10 +94,8 @@ class Monitoring:
         """An idle process may not write for hours, and would not learn that an outage is over."""
         with suppress(StorageError):
             async with self._db.transaction(Topic.STORAGE):
-                await self._db.query(
-                    """INSERT INTO markers (name, value) VALUES ('health checked', $1)
-                       ON CONFLICT (name) DO UPDATE SET value = $1""",
-                    self._clock.now().isoformat(),
+                await self._db.put(
+                    Marker(name="health checked", value=self._clock.now().isoformat())
                 )
         return self._db.trouble is None
 

@@ -60,7 +60,7 @@ class JobFileSync:
             raise UserError(f"{path} is the home. Its job files are in {self._home.cron}.")
         async with self._db.transaction(Topic.SETTINGS):
             paths = sorted({str(path), *map(str, await self._added_folders())})
-            await Marker.update_or_create({"value": json.dumps(paths)}, name=_ADDED_FOLDERS)
+            await self._db.put(Marker(name=_ADDED_FOLDERS, value=json.dumps(paths)))
 
     async def reconcile(self) -> None:
         """Apply what has changed. A file that is being saved is given a moment to be finished."""

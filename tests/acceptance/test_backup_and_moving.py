@@ -4,6 +4,7 @@ import json
 import pytest
 
 from tests.support.app import App
+from tests.support.faults import sql
 from tests.support.process import Wakeful
 from tests.support.waiting import pace, until
 from wakeful.core.clock import Clock
@@ -71,7 +72,7 @@ async def test_jobs_move_from_sqlite_to_postgres(app, tmp_path):
     imported = await Wakeful(app.home).cli("cron", "import", "-", stdin=json.dumps(exported))
 
     assert imported.code == 0, imported.err
-    moved = await app.db.spawn(app.db.query("SELECT name, author, origin, enabled FROM jobs"))
+    moved = await app.db.spawn(sql(app.db, "SELECT name, author, origin, enabled FROM jobs"))
     assert {tuple(job.values()) for job in moved} == {
         ("pills", 1002, "chat:1002", True),
         ("paused", 1001, None, False),

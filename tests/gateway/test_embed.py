@@ -67,6 +67,7 @@ async def test_bad_arguments_are_refused_in_words(gateway, home):
         assert await automation.ingest_event(event_id=uuid4(), event_type="door.rang")
 
 
+@pytest.mark.sqlite_only
 async def test_what_prevents_a_start_is_raised_and_leaves_nothing_open(gateway, home):
     (home / "agent.toml").write_text('timezone = "Europe/Roma"')
     with pytest.raises(UserError, match="Europe/Rome"):

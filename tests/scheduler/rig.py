@@ -5,6 +5,7 @@ import contextvars
 from collections import defaultdict, deque
 
 from tests.support.app import App
+from tests.support.faults import sql
 from tests.support.homes import OWNER, write_home
 from tests.support.waiting import loop_turns, until
 from wakeful.core.home import Home
@@ -97,9 +98,9 @@ class Rig(App):
     async def statuses(self, name="job"):
         return [run.status for run in await self.runs(name)]
 
-    async def write(self, sql, *values):
+    async def write(self, statement):
         async with self.db.transaction():
-            await self.db.query(sql, *values)
+            await sql(self.db, statement)
 
     def titles(self, user=OWNER):
         return [sent.title for sent in self.sent if sent.destination == f"chat:{user}"]

@@ -10,14 +10,14 @@ from wakeful.scheduler.views.why import explain
 @pytest.mark.parametrize(
     "damage",
     [
-        "definition = '{'",
+        "definition = '['",
         "definition = replace(definition, 'interval', 'lunar')",
         "zone = 'Mars/Olympus'",
-        "next_run_at = 'soon'",
+        pytest.param("next_run_at = 'soon'", marks=pytest.mark.sqlite_only),
         "next_run_at = NULL",
-        "anchor = 7",
-        "due_at = ''",
-        "due_at = 'soon'",
+        pytest.param("anchor = 7", marks=pytest.mark.sqlite_only),
+        pytest.param("due_at = ''", marks=pytest.mark.sqlite_only),
+        pytest.param("due_at = 'soon'", marks=pytest.mark.sqlite_only),
     ],
 )
 async def test_a_damaged_job_is_flagged_and_can_be_mended(rig, damage):
@@ -41,7 +41,7 @@ async def test_a_damaged_job_is_flagged_and_can_be_mended(rig, damage):
 @pytest.mark.both_databases
 async def test_an_edit_that_comes_upon_a_damaged_job_tells_the_owner_too(rig):
     await rig.add(every=60, say="hi")
-    await rig.write("UPDATE jobs SET definition = '{'")
+    await rig.write("UPDATE jobs SET definition = '['")
     assert rig.scheduler.view_job(await rig.job())["last_error"]
     rig.clock.advance(60)
     await rig.jobs.pause("job", rig.owner)
@@ -55,7 +55,7 @@ async def test_a_result_survives_damage_to_its_job(rig):
     await rig.add(in_="1m", prompt="work", delete_after_run=True)
     gate = rig.work.hold("job")
     await rig.start(60)
-    await rig.write("UPDATE jobs SET definition = '{'")
+    await rig.write("UPDATE jobs SET definition = '['")
     gate.set()
     await rig.settle()
     assert rig.texts() == ["work"]
@@ -72,6 +72,7 @@ async def test_a_run_with_a_damaged_order_fails_alone_and_is_announced(rig):
     assert sorted(text[:13] for text in rig.texts()) == ["good", "“bad” failed."]
 
 
+@pytest.mark.sqlite_only
 async def test_damaged_times_of_runs_and_deliveries_stop_neither_runner_nor_courier(rig):
     for name in ("first", "second", "third"):
         await rig.scheduler.runs.start(await rig.add(name, every=60, say=name))

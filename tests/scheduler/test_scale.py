@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from tests.support.homes import OWNER
 from wakeful.core.errors import PermanentError, TransientError
 from wakeful.scheduler.addresses import Destination
@@ -25,6 +27,7 @@ async def multiply(rig, row, **changes):
     )
 
 
+@pytest.mark.sqlite_only
 async def test_nothing_walks_through_idle_jobs_history_or_a_backlog(rig):
     await rig.add("rare", rig.member, every=3600, prompt="work")
     await rig.add("nagging", every=3600, say="pills", nag="10m")

@@ -10,7 +10,9 @@ import pytest
 from cronsim import CronSim
 
 from tests.support.clock import at
+from tests.support.faults import sql
 from wakeful.core.errors import TransientError
+from wakeful.scheduler import queries
 from wakeful.scheduler.schedules.base import count_slots
 from wakeful.scheduler.schedules.cron import CronTrigger
 from wakeful.scheduler.tables import Delivery, Run
@@ -70,9 +72,10 @@ def any_edit(dice):
 
 
 @pytest.mark.parametrize("settings", [{"scheduler": {"keep_runs_days": 30}}])
+@pytest.mark.sqlite_only
 async def test_every_slot_of_a_year_is_accounted_for_and_the_file_stops_growing(rig):
     dice, start, oracles, records, pages = random.Random(2027), rig.clock.now(), {}, {}, []
-    await rig.db.query("PRAGMA synchronous = OFF")
+    await sql(rig.db, "PRAGMA synchronous = OFF")
     for number, zone in enumerate(ZONES * 2):
         name, schedule = f"job{number}", any_schedule(dice)
         body = {"say" if number % 2 else "prompt": "text " * 100}
@@ -84,7 +87,7 @@ async def test_every_slot_of_a_year_is_accounted_for_and_the_file_stops_growing(
         while rig.clock.now() < start + timedelta(days=30.5 * month):
             name, luck = dice.choice(list(oracles)), dice.random()
             if luck < 0.3:  # On time for the next slot.
-                due = await rig.db.instant("SELECT min(due_at) FROM jobs")
+                due = await rig.db.instant(queries.NEXT_DUE)
                 rig.clock.advance((due - rig.clock.now()).total_seconds())
             else:
                 rig.clock.advance(minutes=dice.randint(1, 20_000 if luck > 0.95 else 3000))
@@ -99,7 +102,7 @@ async def test_every_slot_of_a_year_is_accounted_for_and_the_file_stops_growing(
             await rig.settle()
         records |= {run.id: run for run in await Run.all()}
         await rig.engine.retention.step()
-        pages.append((await rig.db.query("PRAGMA page_count"))[0]["page_count"])
+        pages.append((await sql(rig.db, "PRAGMA page_count"))[0]["page_count"])
 
     for name, oracle in oracles.items():
         oracle.catch_up(rig.clock.now())

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from wakeful.core.db.query import Query
 from wakeful.scheduler.jobs.spec import JobSpec, is_reserved
 from wakeful.scheduler.tables import Job, Status
 from wakeful.scheduler.views.json import JobView
@@ -125,6 +126,6 @@ async def _outcomes(web: Services, jobs: Sequence[Job]) -> defaultdict[int, list
         for job in jobs
     )
     outcomes = defaultdict[int, list[RunOutcome]](list)
-    for row in await web.context.db.query(f"{scans} ORDER BY id") if jobs else ():
+    for row in await web.context.db.query(Query(f"{scans} ORDER BY id")) if jobs else ():
         outcomes[row["job_id"]].append(RunOutcome(run_id=row["id"], status=row["status"]))
     return outcomes

@@ -6,6 +6,7 @@ from io import FileIO
 import pytest
 
 from tests.support.app import until
+from tests.support.faults import refuse, unwritable
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call
 from tests.support.telegram import DROP, HANG, FakeTelegram
@@ -45,13 +46,10 @@ async def test_messages_that_waited_are_handled_once_each_with_their_time(app, t
 
 
 async def test_an_update_is_not_confirmed_while_it_cannot_be_stored(chat, app, telegram):
-    async with app.db.transaction():
-        await app.db.query("ALTER TABLE inbox RENAME TO away")
-    telegram.say(OWNER, "/jobs")
-    await until(lambda: app.runtime.bot.problem)
-    assert len(telegram.updates.pending) == 1
-    async with app.db.transaction():
-        await app.db.query("ALTER TABLE away RENAME TO inbox")
+    async with unwritable(app.db):
+        telegram.say(OWNER, "/jobs")
+        await until(lambda: app.runtime.bot.problem)
+        assert len(telegram.updates.pending) == 1
     await chat.pass_time(lambda: any("No jobs yet" in text for text in telegram.texts(OWNER)))
 
 
@@ -197,3 +195,18 @@ async def test_the_token_reaches_no_log_row_or_message(chat, app, telegram, capl
     stored = b"".join(path.read_bytes() for path in app.home.glob("wakeful.db*"))
     seen = [waiting.body, caplog.text, *capsys.readouterr(), stored.decode(errors="replace")]
     assert not any(telegram.token in text for text in seen)
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("also_its_refusal", [False, True])
+async def test_an_update_that_the_database_refuses_holds_up_no_other(
+    chat, app, telegram, also_its_refusal
+):
+    await refuse(app.db, "INSERT ON jobs", "NEW.name = 'poison'")
+    if also_its_refusal:
+        await refuse(app.db, "INSERT ON deliveries", "NEW.text LIKE '%not this row%'")
+    telegram.say(OWNER, "/remind in 1 hour poison")
+    telegram.say(OWNER, "/jobs")
+    await chat.pass_time(lambda: any("No jobs yet" in text for text in telegram.texts(OWNER)))
+    assert ("not this row" in telegram.texts(OWNER)[0]) != also_its_refusal
+    await telegram.all_confirmed()

@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 import pytest
 
+from tests.support.faults import sql
 from tests.support.homes import MEMBER, OWNER
 from tests.support.waiting import loop_turns, until
 from wakeful.core.db.backend import StorageError
@@ -49,6 +50,7 @@ async def test_a_failure_undoes_only_its_own_writes(rig):
     assert await marks() == {str(n) for n in range(10) if n not in failing}
 
 
+@pytest.mark.sqlite_only
 async def test_writers_that_wait_share_a_commit(rig):
     statements = []
     await rig.db._client._connection.set_trace_callback(statements.append)
@@ -99,6 +101,7 @@ async def test_a_writer_cancelled_at_any_point_leaves_all_or_nothing(rig):
     assert sum(name.startswith("neighbour") for name in stored) == 200
 
 
+@pytest.mark.sqlite_only
 async def test_another_process_can_write_meanwhile(rig):
     other = await asyncio.create_subprocess_exec(
         *(sys.executable, "-c", OTHER_WRITER, rig.home / "wakeful.db"), stdout=-1
@@ -144,6 +147,7 @@ async def test_one_process_holds_the_home_and_others_nudge_it(tmp_path):
 
 
 @pytest.mark.parametrize("offset", [0, 4096, 12_288])
+@pytest.mark.sqlite_only
 async def test_a_damaged_file_stops_the_start_and_is_left_untouched(rig, offset):
     await rig.close()
     path = rig.home / "wakeful.db"
@@ -156,18 +160,24 @@ async def test_a_damaged_file_stops_the_start_and_is_left_untouched(rig, offset)
     assert path.read_bytes() == damaged
 
 
+@pytest.mark.sqlite_only
 class TestFullDisk:
     async def fill(self, rig):
         """Let the file grow no further, and make room in it for no large row."""
-        await rig.db.query("PRAGMA max_page_count = 1")
+        await sql(rig.db, "PRAGMA max_page_count = 1")
 
     async def free(self, rig):
-        await rig.db.query("PRAGMA max_page_count = 1000000")
+        await sql(rig.db, "PRAGMA max_page_count = 1000000")
 
     async def test_only_what_was_stored_is_acknowledged(self, rig):
         async def write(name, size):
             async with rig.db.transaction(Topic.JOBS):
-                await rig.db.query("INSERT INTO markers VALUES ($1, $2)", name, "x" * size)
+                await sql(
+                    rig.db,
+                    "INSERT INTO markers VALUES ({name}, {value})",
+                    name=name,
+                    value="x" * size,
+                )
             return name
 
         await self.fill(rig)
@@ -194,7 +204,7 @@ class TestFullDisk:
 
     async def test_an_accepted_send_is_not_repeated_while_it_cannot_be_recorded(self, rig):
         async def refuse_writes(_delivery, _progress):
-            await rig.db.query("PRAGMA query_only = ON")
+            await sql(rig.db, "PRAGMA query_only = ON")
 
         rig.sends.plan(f"chat:{OWNER}", refuse_writes)
         for text in ("one", "two"):
@@ -203,7 +213,7 @@ class TestFullDisk:
         await rig.tick_until(lambda: rig.db.trouble)
         with patch.object(rig.db, "transaction", wraps=rig.db.transaction) as writes:
             await rig.tick_until(lambda: writes.call_count >= 20, stride=20)
-        await rig.db.query("PRAGMA query_only = OFF")
+        await sql(rig.db, "PRAGMA query_only = OFF")
         await rig.tick_until(lambda: "two" in rig.texts())
         assert rig.tried == ["one", "two"]
 

@@ -1,14 +1,18 @@
 """Each error of a driver comes out as one of three, and the same one on both databases."""
 
 import inspect
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
 from tortoise import fields
 
+import wakeful
 from tests.support.faults import refuse, sql, unlike_text, unwritable
+from tests.support.models import call
 from wakeful.agent.tables import Spend
 from wakeful.core.db.backend import QueryError, RefusedError, StorageError
 from wakeful.core.db.fields import CharField, IntField, Table
@@ -31,7 +35,7 @@ def delivery(**changes):
         ({"key": "k" * 301}, "key is longer than 300 characters"),
         ({"lane": unlike_text(990)}, "lane is longer than 2,600 bytes"),
         ({"key": "a\0b"}, "key holds a NUL character"),
-        ({"key": "a\ud800"}, "key is not valid Unicode"),
+        ({"key": "a\ud800"}, "key is not valid UTF-8"),
         ({"attempts": 2**31}, "attempts is out of range"),
         ({"run_id": -(2**63) - 1}, "out of range"),
         ({"due_at": datetime(1, 1, 1, tzinfo=ZoneInfo("Asia/Tokyo"))}, "year 1 is out of range"),
@@ -127,6 +131,21 @@ async def test_a_failed_statement_that_is_caught_still_fails_its_transaction(rig
     assert not await Marker.exists(name="good")
 
 
+@on_both
+async def test_a_tools_own_error_or_a_refused_value_is_the_models_to_deal_with(app, model):
+    await refuse(app.db, "INSERT ON jobs", "NEW.name = 'bad'")
+    hourly = {"kind": "interval", "every_ms": 3_600_000}
+    add = call("CronAdd", name="bad", say="hi", schedule=hourly)
+    model.script([call("Read", path="n" * 300), add], "Neither worked.")
+
+    run = await app.chat("go")
+
+    too_long, refused = model.requests[-1].tool_results
+    assert "too long" in too_long
+    assert "not this row" in refused
+    assert (run.status, run.attempts, app.db.trouble) == ("succeeded", 1, None)
+
+
 async def test_every_table_has_the_columns_that_check(rig):
     tables = [table for table in Table.__subclasses__() if table.__module__.startswith("wakeful.")]
     kinds = {
@@ -147,3 +166,22 @@ def test_tortoise_does_not_read_the_source_of_a_table(monkeypatch):
         id = fields.BigIntField(primary_key=True)
 
     assert read == []
+
+
+def test_nothing_goes_past_the_boundary_or_into_tortoises_private_parts():
+    """`get_or_create` and its like begin a transaction of their own. Use `Database.put`."""
+    past = r"_or_create\(|tortoise\.(exceptions|transactions|backends)"
+    private = r"\._(meta|connection|init_from_db|saved_in_db)\b"
+    files = [file for root in wakeful.__path__ for file in Path(root).glob("*/**/*.py")]
+    assert len(files) > 100
+    for file in files:
+        banned = private if file.parent.name == "db" else f"{past}|{private}"
+        assert not re.search(banned, file.read_text()), file
+
+
+@on_both
+async def test_a_row_is_put_in_place_of_the_one_with_its_key(rig):
+    for value in ("first", "second"):
+        async with rig.db.transaction():
+            await rig.db.put(Marker(name="one", value=value))
+    assert (await Marker.get(name="one")).value == "second"

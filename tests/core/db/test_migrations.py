@@ -15,9 +15,11 @@ from secrets import token_hex
 import pytest
 from tortoise.context import TortoiseContext
 
+from tests.support.faults import sql
 from tests.support.homes import write_home
 from tests.support.postgres import query
 from tests.support.write_migration import next_migration, write_migration
+from wakeful.core.db.fields import layout_of
 from wakeful.core.db.opening import DatabaseSettings, Schema, open_database
 from wakeful.core.db.signals import Signals
 from wakeful.core.errors import UserError
@@ -133,10 +135,10 @@ async def test_altering_a_table_keeps_the_rows_that_refer_to_it(release):
     release.add('ops.AlterField("Parent", "name", fields.CharField(max_length=99, null=True))')
 
     async with release.opened() as db:
-        assert len(await db.query("SELECT * FROM children")) == 1
+        assert len(await sql(db, "SELECT * FROM children")) == 1
         async with db.transaction():
-            await db.query("DELETE FROM parents")
-        assert await db.query("SELECT * FROM children") == []
+            await sql(db, "DELETE FROM parents")
+        assert await sql(db, "SELECT * FROM children") == []
 
 
 def open_and_die_before_the_record(release):
@@ -218,8 +220,8 @@ async def test_tables_are_not_changed_under_a_running_server(release):
 @pytest.mark.parametrize("url", ["sqlite"], indirect=True)
 async def test_an_upgrade_is_preceded_by_a_backup_that_restores(release, home, monkeypatch):
     monkeypatch.setattr(store, "SCHEMA", release.schema)
-    columns = ", ".join(Profile._meta.fields_map)
-    release.add(f'ops.RunSQL("CREATE TABLE {Profile._meta.db_table} ({columns})")')
+    columns = ", ".join(layout_of(Profile).given_columns)
+    release.add(f'ops.RunSQL("CREATE TABLE profiles ({columns})")')
     async with store.open_store(Home(write_home(home))):
         assert not (home / "backups").exists()
     release.add("""ops.RunSQL("UPDATE parents SET name = 'changed'")""")

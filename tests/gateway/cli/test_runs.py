@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from tests.support.app import until
 from tests.support.models import call, fail, hang
 from wakeful.core.home import Home
@@ -104,6 +106,7 @@ async def test_a_lifecycle_prompt_runs_on_request(cli, model, home):
     assert (await cli("lifecycle", "run", "heartbeat")).out == "Water the fern\n"
 
 
+@pytest.mark.sqlite_only
 async def test_a_backup_restores_into_a_new_home(cli, tmp_path):
     await cli(*ADD, "--say", "hi")
     await cli("backup", tmp_path / "saved.tar.gz")

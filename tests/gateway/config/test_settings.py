@@ -9,6 +9,7 @@ import tzlocal
 from pydantic import BaseModel
 
 from tests.support.app import until
+from tests.support.faults import sql
 from tests.support.homes import OWNER
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
@@ -165,7 +166,7 @@ async def test_a_save_by_delete_and_rename_applies_and_the_gap_does_not(app, hom
     file.unlink()
     for _ in range(6):
         app.clock.advance(0.5)
-        await app.db.query("SELECT 1")
+        await sql(app.db, "SELECT 1")
     assert app.people.owner.id == OWNER
     (home / "draft").rename(file)
 

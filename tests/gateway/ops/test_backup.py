@@ -40,6 +40,7 @@ def names_in(archive):
         return set(file.getnames())
 
 
+@pytest.mark.sqlite_only
 async def test_files_come_back_as_they_were(config, home, target, new, tmp_path):
     (home / "workspace/empty").mkdir(parents=True)
     (home / "workspace/tool é.sh").write_text("#!/bin/sh")
@@ -72,6 +73,7 @@ async def test_a_backup_in_the_home_holds_no_other_backup(config, home):
     assert names_in(home / "tuesday.tar.gz") == names_in(home / "monday.tar.gz")
 
 
+@pytest.mark.sqlite_only
 async def test_a_backup_replaces_nothing_but_a_backup(config, home):
     for name in ("agent.toml", "wakeful.db", "."):
         with pytest.raises(UserError, match="is not a backup"):
@@ -93,6 +95,7 @@ async def test_a_backup_that_fails_leaves_the_last_one(config, target, monkeypat
     assert target.read_bytes() == last
 
 
+@pytest.mark.sqlite_only
 async def test_a_damaged_database_is_not_backed_up(config, home, target):
     with (home / "wakeful.db").open("r+b") as file:
         file.seek(8192)
@@ -157,6 +160,7 @@ async def test_an_archive_cannot_write_outside_the_home(target, new, tmp_path, m
     assert not new.path.exists()
 
 
+@pytest.mark.sqlite_only
 async def test_a_database_outside_the_home_is_restored_only_to_a_free_place(
     home, database_url, target, new, tmp_path
 ):

@@ -9,6 +9,7 @@ from aiohttp import web
 from prometheus_client.parser import text_string_to_metric_families
 from structlog.testing import capture_logs
 
+from tests.support.faults import unwritable
 from tests.support.models import fail
 from tests.support.postgres import query
 from tests.support.server import LoopbackServer
@@ -89,12 +90,11 @@ async def test_a_stuck_message_is_a_problem_but_a_stuck_webhook_is_not(app, moni
 
 
 async def test_a_failed_write_is_a_problem_only_while_writes_fail(app, monitoring):
-    await app.db.query("PRAGMA query_only = ON")
-    with pytest.raises(StorageError):
-        await app.scheduler.outbox.tell_owner("lost")
-    assert await monitoring.problems() == {"database": "The database cannot be written."}
+    async with unwritable(app.db):
+        with pytest.raises(StorageError):
+            await app.scheduler.outbox.tell_owner("lost")
+        assert await monitoring.problems() == {"database": "The database cannot be written."}
 
-    await app.db.query("PRAGMA query_only = OFF")
     assert await monitoring.problems() == {}
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.faults import unwritable
 from wakeful.scheduler.tables import Event
 
 
@@ -46,8 +47,7 @@ async def test_a_bad_event_is_refused_with_the_cause_and_not_stored(api):
 
 
 async def test_an_event_that_cannot_be_written_is_not_acknowledged(app, api):
-    await app.db.query("PRAGMA query_only = ON")
-    refused = await api.post("/api/events", json={"event_type": "a"})
-    await app.db.query("PRAGMA query_only = OFF")
+    async with unwritable(app.db):
+        refused = await api.post("/api/events", json={"event_type": "a"})
     accepted = await api.post("/api/events", json={"event_type": "a"})
     assert (refused.status_code, accepted.status_code, await Event.all().count()) == (503, 202, 1)
