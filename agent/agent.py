@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from wakeful.agent.approvals import Approvals
 from wakeful.agent.background import Tasks
 from wakeful.agent.budget import Budget
-from wakeful.agent.chats import Chats
 from wakeful.agent.conversation.history import Histories
 from wakeful.agent.conversation.live import Live
 from wakeful.agent.conversation.loop import Conversation
@@ -16,7 +15,6 @@ from wakeful.agent.file_rights import FileRights
 from wakeful.agent.llm.models import Models
 from wakeful.agent.mcp.servers import McpServers
 from wakeful.agent.memory import Memory
-from wakeful.agent.presses import Presses
 from wakeful.agent.reminders.backstop import Backstop
 from wakeful.agent.reminders.promises import Promises
 from wakeful.agent.senders import Senders
@@ -60,10 +58,8 @@ class Agent:
         self.memory = Memory(home)
         self.rights = FileRights(home, self.memory)
         self.sessions = Sessions(context, outbox)
-        self.approvals = Approvals(context, self.sessions)
+        self.approvals = Approvals(context, scheduler.runs, self.sessions)
         self.budget = Budget(context, lambda: settings().budget, outbox)
-        self.chats = Chats(scheduler, self.approvals)
-        self.presses = Presses(scheduler, self.approvals)
         self.tasks = Tasks(scheduler)
         self.senders = Senders(context, self.rights, self.network)
         self.toolbox = Toolbox(context, self.sessions, self.approvals, self.mcp)

@@ -1,6 +1,7 @@
-"""Asks the person in a chat to allow one tool call. The question survives a restart."""
+"""Asks the person in a chat to allow a tool call. The question survives a restart."""
 
 import re
+from collections.abc import Collection
 from datetime import timedelta
 
 from wakeful.agent.sessions import Sessions
@@ -9,77 +10,140 @@ from wakeful.agent.turn import Turn
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError
+from wakeful.core.time.durations import describe_duration
 from wakeful.core.users import Person
 from wakeful.scheduler.outbox.buttons import Verb, button
-from wakeful.scheduler.tables import Run
+from wakeful.scheduler.runs.service import Runs
 from wakeful.scheduler.views.text import Notice
 
 PATIENCE = timedelta(minutes=10)
+ANSWERS = {Verb.ALLOW: "Allow", Verb.DENY: "Deny", Verb.ALLOW_TURN: "Allow for this turn"}
+_OUTCOMES = {
+    Verb.ALLOW: "Allowed.",
+    Verb.DENY: "Denied.",
+    Verb.ALLOW_TURN: "Allowed, as are the further commands of this turn. /stop ends it.",
+}
+_ANY_COMMAND = "*"
+"""The `call` of the approval that "Allow for this turn" adds to its run."""
+_EXPIRED = f"No answer came in {describe_duration(PATIENCE)}, so I did not do what I asked about."
 _SAFETY_CHECK_SECS = 5
 # Characters that could make a command look like another.
 _MISLEADING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
 
 
 class Approvals:
-    def __init__(self, context: Context, sessions: Sessions) -> None:
+    def __init__(self, context: Context, runs: Runs, sessions: Sessions) -> None:
         self._context = context
         self._db = context.db
+        self._runs = runs
         self._sessions = sessions
 
-    async def ask(self, turn: Turn, call: str, question: str) -> None:
-        question = _MISLEADING.sub(lambda found: ascii(found[0]).strip("'"), question)
-        approval = Approval(
-            run_id=turn.run.id,
-            call=call,
-            person_id=turn.person.id,
-            question=self._context.secrets.mask(question),
-            asked_at=self._context.clock.now(),
-        )
+    async def ask(self, turn: Turn, call: str, question: str, command: str | None = None) -> None:
+        """`command` is given for one that ends with the turn, as "Allow for this turn" requires.
+
+        That leave is neither offered nor honoured once the turn has read outside text, which
+        could have dictated the command.
+        """
+        for_turn = command is not None and not turn.untrusted
+        verbs = [verb for verb in ANSWERS if for_turn or verb != Verb.ALLOW_TURN]
         async with self._db.transaction():
+            has_leave = for_turn and await Approval.exists(run_id=turn.run.id, call=_ANY_COMMAND)
+            text = _visible(f"Running, as you allowed:\n{command}" if has_leave else question)
+            approval = Approval(
+                run_id=turn.run.id,
+                call=call,
+                person_id=turn.person.id,
+                question=self._context.secrets.mask(text),
+                allowed=True if has_leave else None,
+                asked_at=self._context.clock.now(),
+            )
             if await self._db.insert_new(approval):
-                buttons = [
-                    button(verb.title(), verb, approval.id) for verb in (Verb.ALLOW, Verb.DENY)
-                ]
-                await self._sessions.show(turn, Notice(question, buttons))
+                buttons = [button(ANSWERS[verb], verb, approval.id) for verb in verbs]
+                await self._sessions.show(turn, Notice(text, [] if has_leave else buttons))
 
     async def outcome(self, turn: Turn, call: str) -> bool:
         """Wait for the answer. None in time counts as no."""
         answered, clock = self._db.signals.listen(Topic.APPROVALS), self._context.clock
-        while (approval := await Approval.get(run_id=turn.run.id, call=call)).allowed is None:
-            if clock.now() - approval.asked_at >= PATIENCE:
-                await self._settle(False, id=approval.id)
-            else:
+        while True:
+            approval = await Approval.get(run_id=turn.run.id, call=call)
+            if approval.allowed is not None:
+                return approval.allowed
+            if self._is_in_time(approval):
                 await clock.wait(answered, _SAFETY_CHECK_SECS)
                 answered.clear()
-        return approval.allowed
+                continue
+            async with self._db.transaction():
+                if await self._settle(approval, allowed=False):
+                    await self._sessions.show(turn, Notice(_EXPIRED))
 
     async def was_asked(self, turn: Turn, call: str) -> bool:
         return await Approval.exists(run_id=turn.run.id, call=call)
 
-    async def open_questions(self, run_id: int) -> list[Approval]:
-        return await Approval.filter(run_id=run_id, allowed__isnull=True)
+    async def waiting_for(self, run_ids: Collection[int]) -> list[Approval]:
+        """The questions of these runs that can still be answered."""
+        unanswered = await Approval.filter(run_id__in=run_ids, allowed__isnull=True)
+        if not unanswered:
+            return []
+        runs = await self._runs.load_many([approval.run_id for approval in unanswered])
+        active = {run.id for run in runs if run.is_active}
+        return [one for one in unanswered if one.run_id in active and self._is_in_time(one)]
 
-    async def answer(self, approval_id: int, person: Person, *, allowed: bool) -> bool:
-        """False if it is answered already, too late, or its turn is over."""
+    async def waiting_in(self, session: str, person: Person) -> Approval | None:
+        """A session's turns go one by one, and so do a turn's calls."""
+        return next(iter(await self.waiting_for(await self._turns_of(person, session))), None)
+
+    async def answer(self, approval_id: int, person: Person, verb: Verb) -> str:
+        """Say what happened."""
         approval = await Approval.get_or_none(id=approval_id, person_id=person.id)
         if approval is None:
             raise NotFoundError("Not found: that question is not yours to answer.")
-        in_time = self._context.clock.now() - approval.asked_at < PATIENCE
-        is_active = await Run.exists(id=approval.run_id, finished_at=None)
-        return in_time and is_active and await self._settle(allowed, id=approval_id)
+        async with self._db.transaction():
+            is_open = approval in await self.waiting_for([approval.run_id])
+            if not (is_open and await self._settle(approval, allowed=verb != Verb.DENY)):
+                return "That question is closed."
+            if verb == Verb.ALLOW_TURN:
+                await self._allow_any_command(approval)
+        return _OUTCOMES[verb]
 
-    async def withdraw(self, session: str, person: Person) -> None:
-        """Someone who writes again instead of answering has moved on."""
-        rows = await self._db.query(
-            """SELECT approvals.id FROM runs JOIN approvals ON approvals.run_id = runs.id
-               WHERE lane = $1 AND person_id = $2 AND allowed IS NULL""",
-            *(session, person.id),
+    async def withdraw(self, session: str, person: Person) -> bool:
+        """Someone who writes again has moved on. Returns whether that denied a question.
+
+        It also ends their leave for the turn, so "no, wait" holds the next command back.
+        """
+        turns = await self._turns_of(person, session)
+        if not turns:
+            return False
+        async with self._db.transaction():
+            await Approval.filter(run_id__in=turns, call=_ANY_COMMAND).delete()
+            denied = [
+                await self._settle(one, allowed=False) for one in await self.waiting_for(turns)
+            ]
+        return any(denied)
+
+    async def _turns_of(self, person: Person, session: str) -> list[int]:
+        runs = await self._runs.in_lane(session)
+        return [run.id for run in runs if run.author == person.id]
+
+    async def _allow_any_command(self, pressed: Approval) -> None:
+        leave = Approval(
+            run_id=pressed.run_id,
+            call=_ANY_COMMAND,
+            person_id=pressed.person_id,
+            question=pressed.question,
+            allowed=True,
+            asked_at=pressed.asked_at,
         )
-        if rows:
-            await self._settle(False, id__in=[row["id"] for row in rows])
+        await self._db.insert([leave])
 
-    async def _settle(self, allowed: bool, **which: object) -> bool:
+    def _is_in_time(self, approval: Approval) -> bool:
+        return self._context.clock.now() - approval.asked_at < PATIENCE
+
+    async def _settle(self, approval: Approval, *, allowed: bool) -> bool:
+        """False if it has been answered meanwhile."""
         async with self._db.transaction(Topic.APPROVALS):
-            return bool(
-                await Approval.filter(allowed__isnull=True, **which).update(allowed=allowed)
-            )
+            unanswered = Approval.filter(id=approval.id, allowed__isnull=True)
+            return bool(await unanswered.update(allowed=allowed))
+
+
+def _visible(text: str) -> str:
+    return _MISLEADING.sub(lambda found: ascii(found[0]).strip("'"), text)

@@ -44,6 +44,8 @@ class Details(BaseModel):
 
     # Of a notice.
     buttons: tuple[Button, ...] = ()
+    outcome: str | None = None
+    """What the last press of one of them did."""
 
     @classmethod
     def from_json(cls, text: str) -> "Details":

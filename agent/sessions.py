@@ -92,6 +92,29 @@ class Sessions:
             if turn.attended and (chat := turn.run.session_id.chat):
                 await self._outbox.post(chat.destination, *notice, run_id=turn.run.id)
 
+    async def tell(self, run: Run, notice: Notice) -> None:
+        """Like `show`, for a message whose turn has not begun, or that needs none."""
+        details = Details(buttons=tuple(notice.buttons))
+        entry = self.entry(run.session_id, run.id, Role.NOTICE, notice.text, details)
+        async with self._db.transaction(Topic.SESSIONS):
+            await self._db.insert([entry])
+            if chat := run.session_id.chat:
+                await self._outbox.post(chat.destination, *notice, run_id=run.id)
+
+    async def add_command(self, run: Run) -> None:
+        """Save the message of a run that the code has answered by itself."""
+        entry = self.entry(run.session_id, run.id, Role.COMMAND, run.request.action.body)
+        async with self._db.transaction():
+            await self._add([entry], [(run.session_id, shorten(entry.text, 60), False)])
+
+    async def rewrite_notice(self, entry: Entry, notice: Notice, outcome: str | None) -> None:
+        update = {"buttons": tuple(notice.buttons), "outcome": outcome}
+        async with self._db.transaction(Topic.SESSIONS):
+            await Entry.filter(id=entry.id).update(
+                text=self._context.secrets.mask(notice.text),
+                details_json=self._without_secrets(entry.details.model_copy(update=update)),
+            )
+
     async def of_turn(self, turn: Turn) -> list[Entry]:
         """What earlier attempts at this turn saved."""
         if turn.run.attempts == 1 and not turn.is_subagent:

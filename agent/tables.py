@@ -18,6 +18,8 @@ class Role(StrEnum):
     """What a job sent here. The model sees it as part of the conversation."""
     CORRECTION = "correction"
     """The code asks the model to think again. People do not see it."""
+    COMMAND = "command"
+    """What a person typed for the code, such as /jobs. The model does not see it."""
     NOTICE = "notice"
     """The code tells the person something, such as a receipt. The model does not see it."""
 

@@ -1,31 +1,28 @@
-"""Who gets in: invitations, the list of people, and the one line that a stranger gets."""
+"""Who gets in: invitations, and the one line that a stranger gets."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
-from uuid import uuid4
 
 from telegram import ChatMember, Message, User
 
 from wakeful.bot.best_effort import BestEffortCalls
 from wakeful.bot.inbound import messages
 from wakeful.bot.inbound.arrivals import once
-from wakeful.bot.invites import INVITATION_KEY, find_invite
+from wakeful.bot.invites import find_invite
 from wakeful.bot.outbound.sender import Sender
-from wakeful.bot.settings import TelegramSettings
 from wakeful.bot.tables import Arrival, Invite
-from wakeful.chat import zone_question
-from wakeful.core.errors import NotAllowedError, NotFoundError, UserError
+from wakeful.chat.members import describe_person
+from wakeful.chat.personal_commands import welcome
+from wakeful.core.errors import UserError
 from wakeful.core.text import shorten
-from wakeful.core.users import UNPAIRED_OWNER, Person
+from wakeful.core.users import UNPAIRED_OWNER
+from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import Chat
-from wakeful.scheduler.outbox.buttons import Button
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.views.text import Notice
 
 MOST_STRANGERS_AN_HOUR = 60
-_MOST_LISTED = 50
 _STRANGER_KEY = "stranger:"
 _BAD_LINK = "That link has been used or has expired. Ask for a new one."
 _ANONYMOUS_ADMIN = (
@@ -42,23 +39,11 @@ def name_of(user: User) -> str:
     return shorten(user.full_name, 40)
 
 
-def welcome(person: Person) -> str:
-    opening = (
-        f"Hi, I'm Wakeful{', and you are my owner' if person.is_owner else ''}. "
-        "I send reminders and run jobs on time.\n"
-        "Try: remind me in 20 min to stretch\n/help lists the rest.\n\n"
-    )
-    if not person.zone_is_known:
-        return opening + zone_question.QUESTION
-    return f"{opening}Your time zone is {person.zone.key}. If not, send /timezone and your city."
-
-
 @dataclass(frozen=True)
 class Access:
     scheduler: Scheduler
     sender: Sender
     best_effort: BestEffortCalls
-    settings: Callable[[], TelegramSettings]
     make_owner: Callable[[int], Awaitable[None]]
 
     async def answer_stranger(self, message: Message, user: User, arrival: Arrival) -> None:
@@ -90,43 +75,6 @@ class Access:
             line = _ANONYMOUS_ADMIN if is_admin else _SENT_AS_CHANNEL
             self.best_effort.start(partial(self._tell_known_group, messages.chat_of(message), line))
 
-    async def invite(self, owner: Person) -> None:
-        await self.scheduler.outbox.tell(
-            owner.id,
-            "Pass this link on. It lets one person in, within 24 hours:",
-            key=f"{INVITATION_KEY}{uuid4()}",
-        )
-
-    def list_people(self) -> Notice:
-        people, listed = self.scheduler.context.people, self.settings().allowed_user_ids
-        everyone = list(filter(None, map(people.find, people.allowed_ids)))
-        lines, buttons = [], []
-        for person in everyone[-_MOST_LISTED:]:
-            how = (
-                "owner"
-                if person.is_owner
-                else "in agent.toml"
-                if person.id in listed
-                else "invited"
-            )
-            lines.append(f"• {_label(person)}: {how}")
-            if person.id not in listed:
-                buttons.append(Button(f"Remove {person.name or person.id}", f"remove:{person.id}"))
-        if len(everyone) > _MOST_LISTED:
-            lines.insert(0, f"The last {_MOST_LISTED} of {len(everyone):,} people:")
-        return Notice("\n".join([*lines, "/invite adds someone."]), buttons)
-
-    async def remove(self, person_id: int, asker: Person) -> str:
-        people = self.scheduler.context.people
-        if not asker.is_owner:
-            raise NotAllowedError("Only the owner can remove people.")
-        if person_id in self.settings().allowed_user_ids:
-            raise UserError("They are in allowed_user_ids. Remove them in agent.toml.")
-        if not person_id or (person := people.find(person_id)) is None:
-            raise NotFoundError("They have been removed already.")
-        await people.update(person_id, invited=False)
-        return f"Removed {_label(person)}."
-
     async def _admit(self, user: User, invite: Invite) -> None:
         people, outbox = self.scheduler.context.people, self.scheduler.outbox
         which = {"makes_owner": True} if invite.makes_owner else {"digest": invite.digest}
@@ -136,10 +84,13 @@ class Access:
             await self.make_owner(user.id)
         await people.update(user.id, name=name_of(user), invited=not invite.makes_owner)
         if person := people.find(user.id):
-            await outbox.tell(user.id, welcome(person))
+            actor = Actor(person, Chat(user.id).session, from_chat=True)
+            await outbox.tell(user.id, await welcome(self.scheduler.context, actor))
             await self.scheduler.authors.welcome_back(person)
             if not person.is_owner:
-                await outbox.tell_owner(f"{_label(person)} has joined. /users lists everyone.")
+                await outbox.tell_owner(
+                    f"{describe_person(person)} has joined. /users lists everyone."
+                )
 
     async def _tell_known_group(self, chat: Chat, line: str) -> None:
         """Anyone can add a bot to a group. It speaks only where one of its people is."""
@@ -166,7 +117,3 @@ class Access:
         async with db.transaction():
             await Arrival.filter(key=key).delete()
             return await db.insert_new(Arrival(key=key, sender=sender_id, received_at=now))
-
-
-def _label(person: Person) -> str:
-    return f"{person.name} ({person.id})" if person.name else f"User {person.id}"

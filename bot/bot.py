@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from wakeful.agent.agent import Agent
 from wakeful.bot.invites import create_owner_link
 from wakeful.bot.settings import TOKEN_VARIABLE, Account, TelegramSettings
+from wakeful.chat.service import ChatService
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError, TransientError, UserError, WorkError
 from wakeful.core.users import UNPAIRED_OWNER
-from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Delivery
 from wakeful.scheduler.workers.dispatcher import Progress
@@ -29,17 +29,17 @@ class TelegramBot:
         self,
         scheduler: Scheduler,
         agent: Agent,
+        chat: ChatService,
         settings: Callable[[], TelegramSettings],
         env: Callable[[], Mapping[str, str]],
         *,
         make_owner: Callable[[int], Awaitable[None]],
-        describe_status: Callable[[Actor], Awaitable[str]],
     ) -> None:
         self.scheduler = scheduler
         self.agent = agent
         self.settings = settings
         self.make_owner = make_owner
-        self.describe_status = describe_status
+        self.chat = chat
         self._env = env
         self._receiving = asyncio.Event()
         self._loaded: Wiring | None = None

@@ -9,8 +9,6 @@ from wakeful.core.context import Context
 from wakeful.core.users import UNPAIRED_OWNER
 
 LIFETIME = timedelta(hours=24)
-INVITATION_KEY = "invitation:"
-"""Marks a delivery that gets a link as it is sent, so that the outbox never holds one."""
 
 
 async def create_owner_link(context: Context, bot_username: str) -> str:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from wakeful.bot.access import Access
 from wakeful.bot.api import BotApi
 from wakeful.bot.best_effort import BestEffortCalls
-from wakeful.bot.commands import Commands
 from wakeful.bot.inbound.arrivals import prune_handled
 from wakeful.bot.inbound.backlog import Backlog
 from wakeful.bot.inbound.callbacks import PressHandler
@@ -19,7 +18,6 @@ from wakeful.bot.outbound.previews import Previews
 from wakeful.bot.outbound.rate_limit import RateLimiter
 from wakeful.bot.outbound.sender import Sender
 from wakeful.bot.outbound.storage_alarm import StorageAlarm
-from wakeful.chat.job_pages import JobPages
 from wakeful.core.db.signals import Topic
 from wakeful.core.loops import repeat, together
 
@@ -39,11 +37,11 @@ class Wiring:
         self._best_effort = best_effort = BestEffortCalls(context.db)
         self.previews = Previews(context, agent, client, sender, best_effort)
 
-        access = Access(scheduler, sender, best_effort, bot.settings, bot.make_owner)
-        pages = JobPages(scheduler)
-        commands = Commands(scheduler, agent, access, pages, bot.describe_status)
-        dialogue = Dialogue(scheduler, agent, commands)
-        presses = PressHandler(context, agent, pages, access, client, sender, best_effort)
+        access = Access(scheduler, sender, best_effort, bot.make_owner)
+        dialogue = Dialogue(context, scheduler.outbox, bot.chat)
+        presses = PressHandler(
+            context, scheduler.outbox, bot.chat.buttons, client, sender, best_effort
+        )
         inbox = Inbox(scheduler, client, sender, access, dialogue, presses)
         self.receiver = Receiver(scheduler, client, inbox, receiving)
         self._backlog = Backlog(scheduler, client, Downloads(context, agent, client), dialogue)

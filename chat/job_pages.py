@@ -1,25 +1,19 @@
 """/jobs: pages of a person's jobs, and a card with the actions for each."""
 
 import math
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tortoise.expressions import Case, When
-
+from wakeful.core.context import Context
 from wakeful.core.text import count, shorten
 from wakeful.core.time.moments import describe_moment
 from wakeful.scheduler.actor import Actor
-from wakeful.scheduler.jobs.spec import is_reserved
+from wakeful.scheduler.jobs.service import Jobs
 from wakeful.scheduler.outbox.buttons import Button, Verb, button
 from wakeful.scheduler.outbox.pending import PendingResult, pending_results
-from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Job
-from wakeful.scheduler.views.text import Notice, describe_state
+from wakeful.scheduler.views.text import Notice, Receipts, describe_state
 
 JOBS_A_PAGE = 8
-
-_QUOTES = "\"'“”‘’«»"
 
 
 def needs_confirming(job: Job, verb: str, actor: Actor) -> bool:
@@ -31,23 +25,22 @@ def needs_confirming(job: Job, verb: str, actor: Actor) -> bool:
 class JobPages:
     """Its buttons are `jobs:PAGE`, `job:ID:PAGE`, `card:ID:PAGE:ACTION` and `ask:ID:PAGE:VERB`."""
 
-    scheduler: Scheduler
+    context: Context
+    jobs: Jobs
+    receipts: Receipts
 
     async def page(self, actor: Actor, number: int = 0) -> Notice:
         """The soonest first. Reserved jobs are not the person's to manage."""
-        visible = self.scheduler.jobs.visible_to(actor)
-        visible = visible.exclude(name__startswith="__", name__endswith="__")
-        pending = await pending_results(self.scheduler.context, actor)
+        visible = self.jobs.listing(actor).without_reserved()
+        pending = await pending_results(self.context, actor)
         coming = self._still_to_come(pending, actor) if pending else None
         if not (total := await visible.count()):
             return coming or Notice("No jobs yet. Try: /remind in 20 min call Sam")
         pages = math.ceil(total / JOBS_A_PAGE)
         number = min(number, pages - 1)
-        idle = Case(When(next_run_at__isnull=True, then="yes"), default="no")
-        ordered = visible.annotate(idle=idle).order_by("idle", "next_run_at", "id")
-        jobs = await ordered.offset(number * JOBS_A_PAGE).limit(JOBS_A_PAGE)
+        jobs = await visible.soonest(JOBS_A_PAGE, offset=number * JOBS_A_PAGE)
         where = f", page {number + 1} of {pages}" if pages > 1 else ""
-        lines = [f"{count(total, 'job')}{where}. Tap one to change it."]
+        lines = [f"{count(total, 'job')}{where}. Choose one to change it."]
         lines += [self._line(job, actor) for job in jobs]
         buttons = [Button(shorten(job.name, 32), f"job:{job.id}:{number}") for job in jobs]
         if coming and not number:
@@ -59,8 +52,7 @@ class JobPages:
             buttons.append(Button("Next", f"jobs:{number + 1}"))
         return Notice("\n".join(lines), buttons)
 
-    async def card(self, actor: Actor, job_id: int, page: int) -> Notice:
-        job = await self.scheduler.jobs.find(job_id, actor)
+    def card(self, job: Job, actor: Actor, page: int) -> Notice:
         switch = Verb.PAUSE if job.enabled else Verb.RESUME
         step = "ask" if needs_confirming(job, switch, actor) else "card"
         buttons = [
@@ -68,7 +60,7 @@ class JobPages:
             Button(switch.title(), f"{step}:{job.id}:{page}:{switch}"),
             Button("Delete", f"ask:{job.id}:{page}:{Verb.DELETE}"),
         ]
-        lines = [job.name, *self.scheduler.receipts.details(job, actor)]
+        lines = [job.name, *self.receipts.details(job, actor)]
         return Notice("\n".join(lines), [*buttons, Button("Back", f"jobs:{page}")])
 
     def confirmation(self, job: Job, verb: Verb, actor: Actor, page: int = 0) -> Notice:
@@ -79,7 +71,7 @@ class JobPages:
         ]
         words = [f"{verb.title()} “{job.name}”?"]
         if job.author != actor.person.id:
-            told = ", who will be told" if self.scheduler.context.people.find(job.author) else ""
+            told = ", who will be told" if self.context.people.find(job.author) else ""
             words.append(f"It is by {self._author(job)}{told}.")
         if verb == Verb.DELETE:
             words.append("This cannot be undone.")
@@ -87,13 +79,11 @@ class JobPages:
 
     async def offer_to_cancel(self, actor: Actor, name: str) -> Notice | None:
         """For a job that is gone, and has still something to send."""
-        pending = [
-            one for one in await pending_results(self.scheduler.context, actor) if one.name == name
-        ]
+        pending = [one for one in await pending_results(self.context, actor) if one.name == name]
         return self._still_to_come(pending, actor) if pending else None
 
     def _still_to_come(self, pending: list[PendingResult], actor: Actor) -> Notice:
-        now, listed = self.scheduler.context.clock.now(), pending[:JOBS_A_PAGE]
+        now, listed = self.context.clock.now(), pending[:JOBS_A_PAGE]
         lines = [
             f"• {one.name}: {one.state} {describe_moment(one.at, actor.person.zone, now)}"
             for one in listed
@@ -106,25 +96,13 @@ class JobPages:
         return Notice("\n".join(["Still to come:", *lines]), buttons)
 
     def _author(self, job: Job) -> str:
-        author = self.scheduler.context.people.find(job.author)
+        author = self.context.people.find(job.author)
         return (author and author.name) or f"user {job.author}"
 
     def _line(self, job: Job, actor: Actor) -> str:
-        context = self.scheduler.context
-        line = f"• {job.name}: {shorten(describe_state(job, context.clock.now()), 120)}"
+        line = f"• {job.name}: {shorten(describe_state(job, self.context.clock.now()), 120)}"
         if job.next_run_at and job.zone != actor.person.zone.key:
             line += f" ({job.zone})"
         if job.author != actor.person.id:
             line += f", by {self._author(job)}"
         return line
-
-
-def fitting(words: str, names: Iterable[str]) -> list[str]:
-    """The names that are these words in any case, or else have a word that starts with them."""
-    typed = " ".join(words.strip(_QUOTES).casefold().split())
-    if not typed or typed.isdigit():  # A number is an id.
-        return []
-    folded = {name: name.casefold().strip("_") for name in names}
-    part = re.compile(rf"(?<![^\W_]){re.escape(typed)}")
-    whole = [name for name, text in folded.items() if text == typed]
-    return whole or [name for name in folded if part.search(folded[name]) and not is_reserved(name)]

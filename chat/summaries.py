@@ -1,5 +1,6 @@
 """The agenda, recent runs and spending, each in one short message."""
 
+from datetime import datetime
 from itertools import groupby
 
 from wakeful.agent.budget import Budget
@@ -43,11 +44,11 @@ async def week(scheduler: Scheduler, actor: Actor) -> str:
     return "\n".join([*lines, "", *closing]).strip()
 
 
-async def runs(scheduler: Scheduler, actor: Actor, ref: Ref | None) -> str:
+async def runs(scheduler: Scheduler, actor: Actor, ref: Ref | None, now: datetime) -> str:
     history = await scheduler.runs.history(actor, ref, limit=_MOST_RUNS, idle_beats=bool(ref))
     if not history:
         return "Nothing has run yet. /agenda shows what is coming."
-    now, lines = scheduler.context.clock.now(), []
+    lines = []
     for run, view in zip(history, await scheduler.view_runs(history), strict=True):
         when = describe_moment(run.scheduled_for.replace(second=0), actor.person.zone, now)
         undelivered = ", not delivered" if view["delivery"] == "failed" else ""

@@ -5,6 +5,9 @@ from contextlib import aclosing, asynccontextmanager
 
 from wakeful.agent.agent import Agent
 from wakeful.bot.bot import TelegramBot
+from wakeful.chat.commands import usages
+from wakeful.chat.invocation import Installation
+from wakeful.chat.service import ChatService
 from wakeful.core.clock import Clock
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import UserError
@@ -32,23 +35,33 @@ class Runtime:
         self.store = store
         self._db = store.context.db
         self.reloader = Reloader(config, scheduler.context, scheduler.outbox)
-        self.agent = agent = Agent(scheduler, lambda: config.settings, lambda: config.env)
+        self.agent = agent = Agent(
+            scheduler, lambda: config.settings, lambda: config.env, chat_commands=usages
+        )
         self.lifecycle = Lifecycle(scheduler, agent, lambda: config.settings.heartbeat)
         self.job_files = JobFileSync(scheduler)
         self.reports = Reports(scheduler)
         self.plugins = Plugins(scheduler, agent)
         self.monitoring = Monitoring(store, agent, lambda: self.bot.problem)
+        installation = Installation(
+            describe_status=self.monitoring.describe_status,
+            save_model=self._save_model,
+            has_bot=lambda: bool(self.bot.account().token),
+            listed_ids=lambda: config.settings.telegram.allowed_user_ids,
+        )
+        self.chat = ChatService(scheduler, agent, installation)
         self.bot: TelegramBot = TelegramBot(
             scheduler,
             agent,
+            self.chat,
             lambda: config.settings.telegram,
             lambda: config.env,
             make_owner=self._make_owner,
-            describe_status=self.monitoring.describe_status,
         )
         self.web = WebServer(
             scheduler,
             agent,
+            self.chat,
             self.lifecycle,
             config.settings.web,
             lambda: config.env,
@@ -140,6 +153,10 @@ class Runtime:
         """Loading a model's SDK takes a second, which the first poll should not wait for."""
         await self.bot.wait_until_receiving()
         await self.agent.models.warm_up()
+
+    def _save_model(self, name: str) -> None:
+        self.store.config.set_value("model.name", name)
+        self._db.signals.emit([Topic.SETTINGS])
 
     async def _make_owner(self, person_id: int) -> None:
         self.store.config.set_value("telegram.allowed_user_ids", [person_id])

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from wakeful.agent.agent import Agent
+from wakeful.chat.service import ChatService
 from wakeful.core.errors import UserError
 from wakeful.lifecycle.lifecycle import Lifecycle
 from wakeful.scheduler.scheduler import Scheduler
@@ -30,6 +31,7 @@ class WebServer:
         self,
         scheduler: Scheduler,
         agent: Agent,
+        chat: ChatService,
         lifecycle: Lifecycle,
         settings: WebSettings,
         env: Callable[[], Mapping[str, str]],
@@ -37,7 +39,7 @@ class WebServer:
     ) -> None:
         credentials = Credentials(env, scheduler.context.clock)
         self.services = Services(
-            scheduler, agent, lifecycle, settings, env, operations, credentials
+            scheduler, agent, chat, lifecycle, settings, env, operations, credentials
         )
         self._socket: socket.socket | None = None
 

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from wakeful.agent.agent import Agent
+from wakeful.chat.service import ChatService
 from wakeful.core.context import Context
 from wakeful.lifecycle.lifecycle import Lifecycle
 from wakeful.scheduler.actor import Actor
@@ -25,6 +26,7 @@ class Operations:
 class Services:
     scheduler: Scheduler
     agent: Agent
+    chat: ChatService
     lifecycle: Lifecycle
     settings: WebSettings
     env: Callable[[], Mapping[str, str]]

@@ -1,10 +1,9 @@
 """Makes a job of a reminder in plain words, with no model."""
 
-import json
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from wakeful.core.tables import Marker
+from wakeful.agent.questions import Subject, close_question, find_question, open_question
 from wakeful.core.text import shorten
 from wakeful.core.time.durations import describe_duration
 from wakeful.scheduler.actor import Actor
@@ -22,7 +21,6 @@ from wakeful.scheduler.schedules.words.reader import (
 from wakeful.scheduler.views.text import Notice
 
 _NAME_LENGTH = 40
-_ANSWERED_WITHIN = timedelta(minutes=10)
 
 
 async def save_reminder(scheduler: Scheduler, text: str, actor: Actor, said_at: datetime) -> Notice:
@@ -30,14 +28,17 @@ async def save_reminder(scheduler: Scheduler, text: str, actor: Actor, said_at: 
     reminder = _read(text, actor, said_at)
     if isinstance(reminder, Question):
         if len(text) <= MAX_REMINDER_LENGTH:
-            await _keep_open(scheduler, text, actor, said_at)
+            await open_question(scheduler.context, Subject.REMINDER, actor, said_at, text)
         return Notice(reminder.text)
     fields = timing_of(reminder) | {
         "say": reminder.text,
         "delete_after_run": isinstance(reminder.schedule, OneShotSchedule),
     }
     spec = await named_after_its_text(scheduler, fields, actor, said_at)
-    return scheduler.receipts.write(await scheduler.jobs.add(spec, actor, said_at), actor)
+    change = await scheduler.jobs.add(spec, actor, said_at)
+    if scheduler.receipts.asks_for_zone(change.job):
+        await open_question(scheduler.context, Subject.CITY, actor, said_at)
+    return scheduler.receipts.write(change, actor)
 
 
 def timing_of(read: Reminder | SaidSchedule) -> dict[str, Any]:
@@ -71,37 +72,17 @@ async def named_after_its_text(
 async def finish_reminder(
     scheduler: Scheduler, text: str, actor: Actor, said_at: datetime
 ) -> Notice | None:
-    """Call it in a transaction. None unless the text answers a question that was just asked."""
-    if (request := await close_question(scheduler, actor, said_at)) is None:
+    """Call it in a transaction. None unless the text answers the question just before it."""
+    question = await find_question(Subject.REMINDER, actor, said_at)
+    if question is None:
         return None
+    await close_question(scheduler.context, Subject.REMINDER, actor)
     from wakeful.scheduler.schedules.words.follow_up import complete
 
-    whole = complete(request, text, lambda words: _read(words, actor, said_at))
+    whole = complete(question.request, text, lambda words: _read(words, actor, said_at))
     return await save_reminder(scheduler, whole, actor, said_at) if whole else None
-
-
-async def _keep_open(scheduler: Scheduler, text: str, actor: Actor, said_at: datetime) -> None:
-    context = scheduler.context
-    value = json.dumps([context.secrets.mask(text), actor.origin, said_at.isoformat()])
-    async with context.db.transaction():
-        await Marker.filter(name=_marker(actor)).delete()
-        await context.db.insert([Marker(name=_marker(actor), value=value)])
-
-
-async def close_question(scheduler: Scheduler, actor: Actor, now: datetime) -> str | None:
-    """The request that was asked about, if any. Only a person's next message can answer."""
-    sql = "DELETE FROM markers WHERE name = $1 RETURNING value"
-    for row in await scheduler.context.db.query(sql, _marker(actor)):
-        text, origin, asked_at = json.loads(row["value"])
-        if origin == actor.origin and now - datetime.fromisoformat(asked_at) <= _ANSWERED_WITHIN:
-            return str(text)
-    return None
 
 
 def _read(text: str, actor: Actor, said_at: datetime) -> Reminder | Question:
     person = actor.person
     return read_reminder(text, person.zone, said_at, zone_is_known=person.zone_is_known)
-
-
-def _marker(actor: Actor) -> str:
-    return f"open-reminder:{actor.person.id}"

@@ -42,6 +42,10 @@ _Arguments = TypeVar("_Arguments", bound=StrictModel)
 class ApprovalNeededError(Exception):
     """The call is rolled back, the person is asked this, and on a yes it is made again."""
 
+    def __init__(self, question: str, command: str | None = None) -> None:
+        super().__init__(question)
+        self.command = command
+
 
 class Caller(Protocol):
     """What a scheduling tool needs of whoever calls it: a turn, or an outside MCP client."""
@@ -90,12 +94,15 @@ class Call:
         self.confirm(question)
         return True
 
-    def confirm(self, question: str) -> None:
-        """Go on only with the person's leave. Call it before anything that cannot be undone."""
+    def confirm(self, question: str, *, command: str | None = None) -> None:
+        """Go on only with the person's leave. Call it before anything that cannot be undone.
+
+        Give `command` for one that "Allow for this turn" may cover.
+        """
         if not self.turn.attended:
             raise NotAllowedError("Refused: this needs a person's approval, and nobody is there.")
         if not self.approved:
-            raise ApprovalNeededError(question)
+            raise ApprovalNeededError(question, command)
 
     def confirm_if_untrusted(self, what: str) -> None:
         if self.turn.untrusted:

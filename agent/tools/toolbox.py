@@ -95,7 +95,7 @@ class Toolbox:
             try:
                 return await self._run(tool, call, asked, arguments)
             except ApprovalNeededError as needed:
-                await self._approvals.ask(turn, step, str(needed))
+                await self._approvals.ask(turn, step, str(needed), needed.command)
         if not await self._approvals.outcome(turn, step):
             raise NotAllowedError("The user did not allow this. Do not try it another way.")
         await self._sessions.mark(turn, Checkpoint(began=step))

@@ -58,8 +58,10 @@ class WorkTools(ToolFamily):
         turn, command = call.turn, arguments.command
         if not turn.attended:
             await self._commands.require_shell_approval(turn, command)
+        elif self._commands.asks and arguments.run_in_background:
+            call.confirm(f"Run this command in the background, beyond this turn?\n{command}")
         elif self._commands.asks:
-            call.confirm(f"Run this command?\n{command}")
+            call.confirm(f"Run this command?\n{command}", command=command)
         if arguments.run_in_background:
             return _started(call, await self._tasks.start(turn, command=command))
         try:

@@ -9,7 +9,9 @@ from telegram import ExternalReplyInfo, Message
 
 from wakeful.agent.conversation.prompts import untrusted
 from wakeful.bot.inbound.updates import embedded_media, is_rich
+from wakeful.bot.outbound.keyboards import buttons_of
 from wakeful.bot.outbound.split import MAX_UNITS, Chunk, units, with_urls
+from wakeful.chat.incoming import CommandLine, Quote, read_command
 from wakeful.core.text import cut_middle
 from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.runs.request import Attachment
@@ -17,7 +19,6 @@ from wakeful.scheduler.runs.request import Attachment
 _SPLIT_UNITS = 3500  # Apps cut a long text at a line's end, some way short of the limit.
 _SAME_PASTE = timedelta(seconds=3)
 _QUOTE_CHARS = 2000
-_COMMAND = re.compile(r"/([A-Za-z0-9_]{1,32})(@\w+)?(?:\s+|$)(.*)", re.DOTALL)
 _SERVICE_FIELDS = (
     "pinned_message",
     "message_auto_delete_timer_changed",
@@ -37,11 +38,6 @@ _SERVICE_FIELDS = (
 """What an app reports by itself, in a private chat or as a reply. Nobody expects an answer."""
 
 
-class Command(NamedTuple):
-    name: str
-    words: str
-
-
 class File(NamedTuple):
     id: str
     size: int
@@ -58,13 +54,6 @@ class QuotedFiles(NamedTuple):
     problem: str = ""
 
 
-class Quotation(NamedTuple):
-    text: str
-    attachments: Sequence[Attachment]
-    from_outside: bool
-    """Someone other than the sender and the bot made it."""
-
-
 def chat_of(message: Message) -> Chat:
     """A chain of replies has a thread id too, but only a topic's can be sent to."""
     return Chat(message.chat.id, message.message_thread_id if message.is_topic_message else None)
@@ -76,8 +65,8 @@ def is_for_bot(message: Message, username: str) -> bool:
         return False
     if not chat_of(message).is_group:
         return True
-    command = None if message.forward_origin else _COMMAND.match(message.text or "")
-    if command and command[2] and command[2].lower() != f"@{username}".lower():
+    command = command_in(message, message.text or "")
+    if command and command.addressee and command.addressee.lower() != username.lower():
         return False
     replied = _replied_to(message)
     if replied and replied.from_user and replied.from_user.username == username:
@@ -85,10 +74,9 @@ def is_for_bot(message: Message, username: str) -> bool:
     return bool(re.search(rf"(?i)@{username}\b", message.text or message.caption or ""))
 
 
-def command_in(message: Message, text: str) -> Command | None:
+def command_in(message: Message, text: str) -> CommandLine | None:
     """A forwarded command is only text."""
-    found = None if message.forward_origin or not message.text else _COMMAND.match(text)
-    return Command(found[1].lower(), found[3].strip()) if found else None
+    return None if message.forward_origin or not message.text else read_command(text)
 
 
 def text_of(message: Message, username: str) -> str:
@@ -144,7 +132,7 @@ def quoted_files(message: Message) -> list[File]:
     return files_in(replied) if replied and not command_in(message, message.text or "") else []
 
 
-def quotation(message: Message, username: str, files: QuotedFiles) -> Quotation | None:
+def quotation(message: Message, username: str, files: QuotedFiles) -> Quote | None:
     """What it replies to, or the part of that which the sender picked."""
     replied = _replied_to(message)
     words = text_of(replied, username) if replied else ""
@@ -159,7 +147,8 @@ def quotation(message: Message, username: str, files: QuotedFiles) -> Quotation 
     shown = untrusted(text) if from_outside else re.sub(r"(?m)^", "> ", text)
     if files.problem:
         shown += f"\nIts file is not available: {files.problem}"
-    return Quotation(f"In reply to:\n{shown}", files.attachments, from_outside)
+    buttons = buttons_of(replied.reply_markup) if replied and not from_outside else []
+    return Quote(f"In reply to:\n{shown}", from_outside, files.attachments, buttons)
 
 
 def _describe(message: Message | ExternalReplyInfo | None) -> str:

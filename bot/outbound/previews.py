@@ -78,7 +78,7 @@ class Previews:
                     await bot.send_chat_action(chat.id, ChatAction.TYPING, chat.topic)
 
     async def _is_paused(self, run_id: int, chat: Chat) -> bool:
-        asks = await self._agent.approvals.open_questions(run_id)
+        asks = await self._agent.approvals.waiting_for([run_id])
         return bool(asks) or await self._sender.is_held(chat)
 
     async def _draft(self, run_id: int, chat: Chat, text: str) -> None:

@@ -9,10 +9,11 @@ from telegram import LinkPreviewOptions
 
 from wakeful.bot.api import BotApi
 from wakeful.bot.errors import BadFormattingError, ChatMovedError, TopicGoneError
-from wakeful.bot.invites import INVITATION_KEY, create_member_link
+from wakeful.bot.invites import create_member_link
 from wakeful.bot.outbound.keyboards import keyboard
 from wakeful.bot.outbound.rate_limit import RateLimiter
 from wakeful.bot.outbound.split import MAX_UNITS, Chunk, headed, render, units, with_urls
+from wakeful.chat.members import INVITATION_KEY
 from wakeful.core.errors import PermanentError
 from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.outbox.buttons import Button

@@ -1,16 +1,16 @@
 """`wakeful chat`: a face like the others, with the terminal for its chat."""
 
 import asyncio
+import re
 from contextlib import suppress
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from typer import Argument
 
-from wakeful.agent.approvals import Approvals
-from wakeful.agent.chats import Chats
-from wakeful.agent.sessions import Sessions
-from wakeful.agent.tables import Entry, Role
+from wakeful.agent.tables import Entry
+from wakeful.chat.incoming import Incoming
+from wakeful.chat.transcripts import is_answer
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
 from wakeful.core.loops import stop
@@ -18,10 +18,15 @@ from wakeful.gateway.cli.following import LOOK_EVERY_SECS, Follower, require_suc
 from wakeful.gateway.cli.output import say, warn
 from wakeful.gateway.cli.reading import ask, is_interactive, text_from
 from wakeful.gateway.store import Store, open_store
+from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import SessionId, SessionKind
-from wakeful.scheduler.tables import Run
+from wakeful.scheduler.outbox.buttons import Button, Verb
+from wakeful.scheduler.tables import Run, Status
 
 SESSION = SessionId.of(SessionKind.CLI)
+# With a slash, since a bare number may be the answer to a question.
+_CHOICE = re.compile(r"\s*/([0-9]{1,4})\s*")
+_TYPED_ANSWERS = {"y": Verb.ALLOW, "yes": Verb.ALLOW, "t": Verb.ALLOW_TURN}
 
 
 async def chat(
@@ -30,7 +35,7 @@ async def chat(
         Argument(metavar="[TEXT|@FILE|-]", help="Without it, a conversation until Ctrl-D."),
     ] = None,
 ) -> None:
-    """It remembers earlier messages until you send /new."""
+    """It remembers earlier messages until you send /new. /help lists the commands."""
     converses = not text and is_interactive()
     message = None if converses else text_from(" ".join(text or ["-"]))
     async with open_store(Home.find()) as store, Follower(store) as follower:
@@ -38,59 +43,119 @@ async def chat(
         await (terminal.converse() if message is None else terminal.send(message))
 
 
+class _Choice(NamedTuple):
+    notice: Entry
+    button: Button
+
+
 class _Terminal:
     def __init__(self, store: Store, follower: Follower) -> None:
-        self._store = store
+        self._config = store.config
+        self._context = store.context
+        self._runs = store.scheduler.runs
         self._follower = follower
-        self._sessions = Sessions(store.context, store.scheduler.outbox)
-        self._approvals = Approvals(store.context, self._sessions)
-        self._chats = Chats(store.scheduler, self._approvals)
+        self._chat = follower.runtime.chat
+        self._transcripts = self._chat.transcripts
         self._last_shown = 0
 
     async def converse(self) -> None:
         with suppress(ImportError):  # Where there is one, it gives `input` editing and history.
             import_module("readline")
-        say("/new starts afresh. Ctrl-D leaves.")
+        say("/help lists the commands. Ctrl-D leaves.")
         while (message := ask("> ")) is not None:
             try:
                 if message:
+                    await self._read_changes()
                     await self.send(message)
             except UserError as error:
                 warn(f"Error: {error}")
 
-    async def send(self, message: str) -> None:
-        if message.strip() == "/new":
-            await self._sessions.restart(SESSION)
-            say("This is a fresh conversation. Your jobs are as they were.")
+    async def send(self, text: str) -> None:
+        if choice := _CHOICE.fullmatch(text):
+            await self._choose(int(choice[1]))
             return
-        run = await self._chats.say(self._store.owner.person, SESSION, message)
+        message = Incoming(self._actor.person, SESSION, text, self._context.clock.now())
+        run = await self._chat.receive_in_transcript(message)
+        if run.status == Status.FAILED:
+            raise UserError(run.reason or "")
+        run = await self._follow(run)
+        if run.summary:
+            say(run.summary)
+        if await self._transcripts.notices_of(run.id):
+            await self._offer_choices()
+        require_success(run)
+
+    @property
+    def _actor(self) -> Actor:
+        return Actor(self._context.people.owner, SESSION, from_chat=True)
+
+    async def _read_changes(self) -> None:
+        """A server may have changed the zone or the model since the last message."""
+        self._config.reload()
+        await self._context.people.refresh()
+
+    async def _follow(self, run: Run) -> Run:
         following = asyncio.create_task(self._follower.to_the_end(run))
         try:
             while not following.done():
                 await asyncio.wait([following], timeout=LOOK_EVERY_SECS)
-                await self._catch_up(run)
+                await self._show_notices(run)
             run = following.result()
         finally:
             await stop(following)
-        await self._catch_up(run)
-        if run.summary:
-            say(run.summary)
-        require_success(run)
+        await self._show_notices(run)
+        return run
 
-    async def _catch_up(self, run: Run) -> None:
-        """A question is shown as a notice, so the notices are read after the questions."""
-        questions = await self._approvals.open_questions(run.id)
-        notices = Entry.filter(run_id=run.id, role=Role.NOTICE.value, id__gt=self._last_shown)
-        for notice in await notices.order_by("id"):
+    async def _show_notices(self, run: Run) -> None:
+        notices = await self._transcripts.notices_of(run.id)
+        unseen = [notice for notice in notices if notice.id > self._last_shown]
+        if not unseen:
+            return
+        buttons = await self._transcripts.live_buttons(unseen)
+        failure = (await self._runs.load(run.id)).reason
+        for notice in unseen:
             self._last_shown = notice.id
-            if not await Run.exists(id=run.id, reason=notice.text):  # That one goes to stderr.
+            if notice.text != failure:  # That one goes to stderr.
                 say(notice.text)
-        for question in questions:
-            await self._approvals.answer(question.id, self._store.owner.person, allowed=_allows())
+            if answers := [button for button in buttons[notice.id] if is_answer(button)]:
+                await self._ask_for_approval(notice, answers)
 
+    async def _ask_for_approval(self, notice: Entry, answers: list[Button]) -> None:
+        offered = {button.verb: button for button in answers}
+        if not is_interactive():
+            warn("Denied, since only a person at a terminal can allow it.")
+            await self._transcripts.press(notice, offered[Verb.DENY].data, self._actor)
+            return
+        more = "(t allows every command of this turn) " if Verb.ALLOW_TURN in offered else ""
+        typed = (ask(f"Allow? [y/N] {more}") or "").lower()
+        button = offered.get(_TYPED_ANSWERS.get(typed, Verb.DENY), offered[Verb.DENY])
+        say((await self._transcripts.press(notice, button.data, self._actor)).line)
 
-def _allows() -> bool:
-    if not is_interactive():
-        warn("Denied, since only a person at a terminal can allow it.")
-        return False
-    return (ask("Allow? [y/N] ") or "").lower() in ("y", "yes")
+    async def _choices(self) -> list[_Choice]:
+        return [
+            _Choice(notice, button)
+            for notice in await self._transcripts.latest_notices(SESSION)
+            for button in notice.details.buttons
+            if not is_answer(button)
+        ]
+
+    async def _offer_choices(self) -> None:
+        """A script gets them on stderr, so that its output is the answer alone."""
+        choices = await self._choices()
+        are_mixed = len({choice.notice.id for choice in choices}) > 1
+        for number, (notice, button) in enumerate(choices, start=1):
+            whose = f" ({notice.text.splitlines()[0]})" if are_mixed else ""
+            (say if is_interactive() else warn)(f"  /{number} {button.label}{whose}")
+
+    async def _choose(self, number: int) -> None:
+        choices = await self._choices()
+        if not 0 < number <= len(choices):
+            offer = f"Send one from /1 to /{len(choices)}." if choices else "/help lists commands."
+            raise UserError(f"There is no choice {number} just now.", fix=offer)
+        notice, button = choices[number - 1]
+        result = await self._transcripts.press(notice, button.data, self._actor)
+        if result.line:
+            say(result.line)
+        if screen := result.question or result.screen:
+            say(screen.text)
+        await self._offer_choices()

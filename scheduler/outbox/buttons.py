@@ -15,12 +15,17 @@ class Verb(StrEnum):
     SNOOZE = "snooze"  # run, minutes
     CANCEL = "cancel"  # run
     ALLOW = "allow"  # approval
+    ALLOW_TURN = "allow-turn"  # approval
     DENY = "deny"  # approval
 
 
 class Button(NamedTuple):
     label: str
     data: str
+
+    @property
+    def verb(self) -> str:
+        return self.data.partition(":")[0]
 
 
 def button(label: str, verb: Verb, *numbers: int) -> Button:

@@ -46,18 +46,21 @@ class Runs:
         self, name: str, cause: Cause, request: RunRequest, author: int, at: datetime | None = None
     ) -> Run:
         """Queue a run that belongs to no job. Those that continue one session take turns."""
-        now = self._context.clock.now()
-        run = Run(
-            job_name=name,
-            author=author,
-            cause=cause.value,
-            order_json=self._context.secrets.mask(request.as_json()),
-            scheduled_for=at or now,
-            ready_at=now,
-            lane=request.session,
-            limited=False,
-        )
+        run = self._without_job(name, cause, request, author)
+        run.scheduled_for = at or run.scheduled_for
         return await self._queue(run)
+
+    async def record(
+        self, name: str, request: RunRequest, author: int, *, failure: str | None = None
+    ) -> Run:
+        """Store the run of a chat message that has been answered on the spot."""
+        run = self._without_job(name, Cause.CHAT, request, author)
+        run.started_at, run.attempts = run.scheduled_for, 1
+        run.reason = failure and self._context.secrets.mask(failure)
+        run_states.finish(run, Status.FAILED if failure else Status.SUCCEEDED, run.scheduled_for)
+        async with self._db.transaction():
+            await self._db.insert_new(run)
+        return run
 
     def visible_to(self, actor: Actor) -> QuerySet[Run]:
         return Run.all() if actor.person.is_owner else Run.filter(author=actor.person.id)
@@ -169,6 +172,19 @@ class Runs:
             if actor.group or not await named.exists():
                 raise
             return named
+
+    def _without_job(self, name: str, cause: Cause, request: RunRequest, author: int) -> Run:
+        now = self._context.clock.now()
+        return Run(
+            job_name=name,
+            author=author,
+            cause=cause.value,
+            order_json=self._context.secrets.mask(request.as_json()),
+            scheduled_for=now,
+            ready_at=now,
+            lane=request.session,
+            limited=False,
+        )
 
     async def _queue(self, run: Run) -> Run:
         async with self._db.transaction(Topic.QUEUED):

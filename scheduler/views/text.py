@@ -70,14 +70,18 @@ class Receipts:
         lines = [f"{_HEADINGS[change.kind]}: {job.name}", *self.details(job, actor)]
         if change.took_over:
             lines.append("You are now its author: it runs with your rights.")
-        spec, author = job.readable_spec, self._context.people.find(job.author)
-        by_the_clock = job.at_clock_time or (spec and spec.schedule.uses_clock_time)
-        if by_the_clock and job.follows_author and author and not author.zone_is_known:
+        if self.asks_for_zone(job):
             lines.append(_ask_for_zone(actor))
         undo = (
             [] if change.kind == "unchanged" else [button("Undo", Verb.UNDO, job.id, job.revision)]
         )
         return Notice("\n".join(lines), undo)
+
+    def asks_for_zone(self, job: Job) -> bool:
+        """Its times are in UTC only because its author's zone is unknown."""
+        spec, author = job.readable_spec, self._context.people.find(job.author)
+        by_the_clock = job.at_clock_time or (spec and spec.schedule.uses_clock_time)
+        return bool(by_the_clock and job.follows_author and author and not author.zone_is_known)
 
     def for_zone(self, zone: ZoneInfo, moves: Moves) -> Notice:
         now = self._context.clock.now().astimezone(zone)

@@ -47,7 +47,7 @@ async def test_only_the_person_who_was_asked_may_answer(app, model):
     await app.say("mark", session=GROUP)
     assert (await question(app)).endswith("echo a\\rb\\u202e")
     with pytest.raises(NotFoundError):
-        await app.agent.presses.press(
+        await app.runtime.chat.buttons.press(
             f"allow:{(await Approval.first()).id}", app.actor(MEMBER, origin=GROUP)
         )
 

@@ -3,7 +3,7 @@ import pytest
 from tests.support.app import until
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call, fail
-from wakeful.bot.menu import MENU
+from wakeful.chat.commands import COMMANDS
 from wakeful.chat.job_pages import JOBS_A_PAGE
 from wakeful.scheduler.tables import Job, Run
 
@@ -11,12 +11,13 @@ from wakeful.scheduler.tables import Job, Run
 @pytest.mark.both_databases
 async def test_every_command_is_in_the_menu_and_answers_with_no_model_call(chat, app, model):
     await app.add("pills", cron="0 8 * * *", say="pills")
-    for name in MENU:
+    names = [command.name for command in COMMANDS]
+    for name in names:
         answer = await chat.ask(f"/{name}")
         assert "went wrong" not in answer.text, name
     menus = await until(lambda: OWNER in chat.telegram.commands and chat.telegram.commands)
     owners, members = ({one["command"] for one in menus[key]} for key in (OWNER, "default"))
-    assert (owners, owners - members) == (set(MENU), {"invite", "users"})
+    assert (owners, owners - members) == (set(names), {"invite", "users", "model"})
     assert not model.requests
 
 
@@ -62,7 +63,7 @@ async def test_part_of_a_name_finds_a_job_but_does_not_delete_it(chat):
 
 async def test_timezone_takes_a_city_and_moves_the_jobs(chat):
     await chat.ask("/remind every day at 8 pills")
-    assert "Did you mean" in (await chat.ask("/timezone Tokio")).text
+    assert "Did you mean" in (await chat.ask("/timezone Tokyyo")).text
     assert "Asia/Tokyo" in (await chat.ask("/timezone tokyo")).text
     assert (await Job.get(name="pills")).next_run_at.hour == 23
 

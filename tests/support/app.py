@@ -125,7 +125,7 @@ class App:
 
     async def say(self, text, user=OWNER, session=None, **more):
         """Queue a chat turn without waiting for it."""
-        return await self.agent.chats.say(
+        return await self.runtime.chat.turns.say(
             self.people.find(user), SessionId(session or f"chat:{user}"), text, **more
         )
 
@@ -139,7 +139,7 @@ class App:
         place = f"chat:{user}"
         buttons = [one for sent in self.sent if sent.destination == place for one in sent.buttons]
         data = [one.data for one in buttons if one.label == label][-1]
-        return await self.agent.presses.press(data, self.actor(user, origin=place))
+        return (await self.runtime.chat.buttons.press(data, self.actor(user, origin=place))).line
 
     async def runs(self, name=None):
         """The oldest first."""

@@ -4,18 +4,14 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from pydantic import BaseModel, Field
-from tortoise.expressions import Subquery
 from tortoise.queryset import QuerySet
 
-from wakeful.agent.tables import Approval, Entry, Role
+from wakeful.agent.tables import Entry, Role
 from wakeful.scheduler.addresses import SessionId
-from wakeful.scheduler.outbox.buttons import Verb, button
-from wakeful.scheduler.tables import ACTIVE, Run
+from wakeful.scheduler.outbox.buttons import Button
 from wakeful.web.api.paging import Page, cursor_after
 from wakeful.web.markdown import render
 from wakeful.web.services import Services
-
-_ANSWERS = (Verb.ALLOW, Verb.DENY)
 
 
 class ButtonView(BaseModel):
@@ -37,6 +33,7 @@ class EntryView(BaseModel):
     html: str | None = Field(description="A model's Markdown, without raw HTML or images.")
     created_at: datetime
     buttons: list[ButtonView]
+    outcome: str | None = Field(None, description="What the last press of a button did.")
     tool_calls: list[ToolCallView] = []
     tool_call_id: str | None = None
     tool: str | None = None
@@ -50,34 +47,24 @@ def is_private(web: Services, session_id: str) -> bool:
 
 
 async def page_of_entries(
-    query: QuerySet[Entry], cursor: int | None, limit: int, *, markdown: bool = True
+    web: Services, query: QuerySet[Entry], cursor: int | None, limit: int, *, markdown: bool = True
 ) -> Page[EntryView]:
     query = query.exclude(role=Role.CORRECTION.value)
     query = query if cursor is None else query.filter(id__lt=cursor)
     entries = await query.order_by("-id").limit(limit + 1)
-    open_answers = await _open_answers(entries)
+    buttons = await web.chat.transcripts.live_buttons(entries)
     return Page(
-        items=[_view(entry, open_answers, markdown) for entry in entries[:limit]],
+        items=[_view(entry, buttons[entry.id], markdown) for entry in entries[:limit]],
         next=cursor_after([entry.id for entry in entries], limit),
     )
 
 
-async def _open_answers(entries: Sequence[Entry]) -> set[str]:
-    """The data of those Allow and Deny buttons whose question still waits."""
-    if not (asked := {one.run_id for one in entries if one.role == Role.NOTICE and one.run_id}):
-        return set()
-    active = Subquery(Run.filter(id__in=asked, status__in=ACTIVE).values("id"))
-    questions = await Approval.filter(run_id__in=active, allowed__isnull=True)
-    return {button("", verb, question.id).data for question in questions for verb in _ANSWERS}
+def view_buttons(buttons: Sequence[Button]) -> list[ButtonView]:
+    return [ButtonView(label=button.label, data=button.data) for button in buttons]
 
 
-def _view(entry: Entry, open_answers: set[str], markdown: bool) -> EntryView:
+def _view(entry: Entry, buttons: Sequence[Button], markdown: bool) -> EntryView:
     details = entry.details
-    buttons = [
-        ButtonView(label=label, data=data)
-        for label, data in details.buttons
-        if data in open_answers or data.partition(":")[0] not in _ANSWERS
-    ]
     is_markdown = markdown and entry.role in (Role.ASSISTANT, Role.NOTE)
     return EntryView(
         id=entry.id,
@@ -86,7 +73,8 @@ def _view(entry: Entry, open_answers: set[str], markdown: bool) -> EntryView:
         text=entry.text,
         html=render(entry.text) if is_markdown else None,
         created_at=entry.created_at,
-        buttons=buttons,
+        buttons=view_buttons(buttons),
+        outcome=details.outcome,
         tool_calls=[
             ToolCallView(id=call.id, name=call.name, arguments=call.arguments)
             for call in details.tool_calls

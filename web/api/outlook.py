@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 
 from wakeful.core.time.places import find_zone
 from wakeful.scheduler.views.agenda import AgendaView, agenda_view, read_agenda
-from wakeful.web.api.chat import TextReply
 from wakeful.web.api.health import Health, read_health
 from wakeful.web.api.paging import PRINTABLE
 from wakeful.web.api.sessions import MOST_UNREAD_COUNTED, count_unread
@@ -39,6 +38,10 @@ class Spending(BaseModel):
     days: list[Day]
     daily_tokens: int
     daily_usd: float
+
+
+class TextReply(BaseModel):
+    text: str
 
 
 @router.get("/status")

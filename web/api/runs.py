@@ -68,7 +68,9 @@ async def get_transcript(
     """The newest entries first."""
     run = await _find(web, run_id)
     entries = Entry.filter(run_id=run.id)
-    page = await page_of_entries(entries, cursor, limit, markdown=bool(run.request.action.prompt))
+    page = await page_of_entries(
+        web, entries, cursor, limit, markdown=bool(run.request.action.prompt)
+    )
     return Transcript(
         **dict(page),
         run=await view_run(web, run),

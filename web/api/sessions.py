@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from tortoise.expressions import Q, Subquery
 from tortoise.queryset import QuerySet
 
-from wakeful.agent.tables import Entry, Session
+from wakeful.agent.tables import Entry, Role, Session
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError
 from wakeful.scheduler.addresses import SessionId, SessionKind
@@ -78,8 +78,8 @@ async def get_session(
         raise NotFoundError(f"Not found: there is no session “{session_id}”.")
     # The turns first: one that begins between the two reads then shows in its entries.
     turns = await web.scheduler.runs.in_lane(session_id)
-    page = await page_of_entries(Entry.filter(session=session_id), cursor, limit)
-    begun = {entry.run_id for entry in page.items}
+    page = await page_of_entries(web, Entry.filter(session=session_id), cursor, limit)
+    begun = {entry.run_id for entry in page.items if entry.role != Role.NOTICE}
     waiting = (run for run in turns if run.cause == Cause.CHAT and run.id not in begun)
     return SessionPage(
         **dict(page),

@@ -59,7 +59,7 @@ async def test_a_stopped_turn_leaves_a_transcript_that_can_go_on(app, model):
     await app.say("go")
     await app.step()
     await model.wait_for_requests(2)
-    await app.agent.chats.stop(app.people.owner, "chat:1001")
+    await app.runtime.chat.turns.stop(app.people.owner, "chat:1001")
     await app.chat("and now?")
     assert model.requests[-1].tool_results == ["Outcome unknown."]
     assert app.texts() == ["ok"]

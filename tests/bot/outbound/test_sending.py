@@ -91,7 +91,8 @@ async def test_a_group_that_was_upgraded_keeps_its_jobs(app, telegram):
     assert telegram.texts(new) == ["water"]
     assert (await Job.get(id=job.id)).origin == f"chat:{new}"
     done = telegram.sent[0].buttons["Done"]
-    assert await app.agent.presses.press(done, app.actor(origin=f"chat:{new}")) == "Done."
+    pressed = await app.runtime.chat.buttons.press(done, app.actor(origin=f"chat:{new}"))
+    assert pressed.line == "Done."
 
 
 async def test_the_owner_hears_once_of_a_block_and_unblocking_resumes(app, telegram):

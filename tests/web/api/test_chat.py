@@ -41,7 +41,7 @@ async def test_a_question_ends_the_wait_and_loses_its_buttons_once_answered(app,
     model.script(call("Bash", command="echo hello"), "As you wish.")
     answer = await ask(app, api, "Say hello in the shell")
     buttons = {one["label"]: one["data"] for one in answer.json()["notices"][0]["buttons"]}
-    assert (answer.status_code, list(buttons)) == (202, ["Allow", "Deny"])
+    assert (answer.status_code, list(buttons)) == (202, ["Allow", "Deny", "Allow for this turn"])
     pressed = await api.post("/api/presses", json={"data": buttons["Deny"]})
     await app.settle()
     entries = await read_all(api, "/api/sessions/web:main")

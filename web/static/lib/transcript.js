@@ -1,7 +1,7 @@
 // Shows a transcript: messages, tool calls with their results, and notices with their buttons.
 
 import { post } from "./api.js";
-import { fill, h, icon, keyed, prose } from "./dom.js";
+import { h, icon, keyed, prose } from "./dom.js";
 import { when } from "./format.js";
 import { readAgain } from "./live.js";
 import { action } from "./widgets.js";
@@ -31,30 +31,26 @@ function render(entry) {
     return h("li.message.note", h("small", icon("jobs"), `From a job · ${title}`), prose(entry));
   }
   return h(
-    `li.message.${entry.role}`,
+    `li.message.${entry.role === "command" ? "user" : entry.role}`,
     { title },
     entry.text && prose(entry),
     entry.tool_calls.map(toolCall),
   );
 }
 
-function notice({ text, buttons }) {
+function notice({ id, text, buttons, outcome }) {
   const [first, ...rest] = text.split("\n");
-  const footer = h(".actions");
-  async function press(data) {
-    const said = await post("/presses", { data });
-    fill(footer, h("span.muted", said.text));
-    readAgain();
-  }
-  const kindOf = (label) => (label === "Allow" ? ".primary" : "");
-  fill(
-    footer,
-    buttons.map(({ label, data }) => action(label, () => press(data), { kind: kindOf(label) })),
+  const press = (data) => post("/presses", { data, entry_id: id }).finally(readAgain);
+  const kindOf = (data) => (data.startsWith("allow:") ? ".primary" : "");
+  const footer = h(
+    ".actions",
+    buttons.map(({ label, data }) => action(label, () => press(data), { kind: kindOf(data) })),
   );
   return h(
     "li.message.notice",
     h(".plain", rest.length ? [h("strong", first), "\n", rest.join("\n")] : first),
-    footer,
+    outcome && h(".plain.muted", outcome),
+    buttons.length > 0 && footer,
   );
 }
 

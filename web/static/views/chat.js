@@ -45,9 +45,9 @@ export async function chat({ id = "web:main", signal }) {
   }
 
   function showPreview() {
-    const isAsking = last.items[0]?.buttons.some(({ label }) => label === "Allow");
+    const isAsking = last.items.some(({ buttons }) => buttons[0]?.data.startsWith("allow:"));
     const isSaved =
-      last.items.find(({ role }) => role !== "tool" && role !== "notice")?.text === streamed?.text;
+      last.items.find(({ role }) => role === "assistant" || role === "user")?.text === streamed?.text;
     preview.hidden = !last.working || isAsking;
     fill(
       preview,
@@ -117,7 +117,7 @@ function welcome(model, suggest) {
 function composer(sessionId, onSent) {
   const box = h("textarea", {
     rows: 1,
-    placeholder: "Write a message",
+    placeholder: "Write a message, or /help",
     "aria-label": "Message",
     autofocus: true,
   });

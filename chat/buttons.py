@@ -1,0 +1,166 @@
+"""What the press of a button does, on any face. A second press does no harm."""
+
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from wakeful.agent.approvals import Approvals
+from wakeful.chat.job_pages import JobPages, needs_confirming
+from wakeful.chat.members import Members
+from wakeful.core.errors import NotFoundError
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.outbox.buttons import Button, Verb
+from wakeful.scheduler.outbox.pending import cancel_pending, pending_results
+from wakeful.scheduler.runs.request import Cause
+from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.tables import Job
+from wakeful.scheduler.views.text import Notice, describe_state
+
+_DOUBLE_PRESS = timedelta(seconds=10)
+_LONGEST_SNOOZE_MINUTES = 7 * 24 * 60
+_OPPOSITES: dict[str, Verb] = {Verb.PAUSE: Verb.RESUME, Verb.RESUME: Verb.PAUSE}
+_UNKNOWN = "That button no longer works."
+
+_Parts = list[int | str]
+
+
+class PressResult(NamedTuple):
+    line: str = ""
+    """What happened. It is shown under the message."""
+    screen: Notice | None = None
+    """What replaces the message, such as the next page of a list."""
+    question: Notice | None = None
+    """Nothing has happened yet. This asks first, and the message stays as it is."""
+
+
+def buttons_after(pressed: str, buttons: Sequence[Button]) -> list[Button]:
+    """Those of a message's buttons that still make sense after this press."""
+    verb, _, numbers = pressed.partition(":")
+    if opposite := _OPPOSITES.get(verb):
+        switch = Button(opposite.title(), f"{opposite}:{numbers}")
+        return [switch if button.data == pressed else button for button in buttons]
+    if verb == Verb.SNOOZE:
+        return [button for button in buttons if button.verb == Verb.DONE]
+    return list(buttons) if verb == Verb.RUN else []
+
+
+class Buttons:
+    def __init__(
+        self, scheduler: Scheduler, approvals: Approvals, pages: JobPages, members: Members
+    ) -> None:
+        self._context = scheduler.context
+        self._jobs = scheduler.jobs
+        self._runs = scheduler.runs
+        self._outbox = scheduler.outbox
+        self._approvals = approvals
+        self._pages = pages
+        self._members = members
+
+    async def press(self, data: str, actor: Actor) -> PressResult:
+        """Joins the caller's transaction. Raises `UserError` if nothing could happen."""
+        parts = [int(one) if re.fullmatch(r"[0-9]{1,18}", one) else one for one in data.split(":")]
+        async with self._context.db.transaction():
+            for handle in (self._on_message, self._on_job, self._on_list):
+                if result := await handle(parts, actor):
+                    return result
+        raise NotFoundError(_UNKNOWN)
+
+    async def change_job(self, job: Job, verb: str, actor: Actor) -> str:
+        """Run, pause, resume or delete it with no further question, and say what happened."""
+        match verb:
+            case Verb.RUN:
+                return await self._run(job)
+            case Verb.PAUSE:
+                await self._jobs.pause(job.id, actor)
+                return f"Paused: {job.name}"
+            case Verb.RESUME:
+                job = (await self._jobs.resume(job.id, actor)).job
+                return f"Resumed: {job.name}, {describe_state(job, self._context.clock.now())}"
+            case Verb.DELETE:
+                await self._jobs.remove(job.id, actor)
+                return f"Deleted: {job.name}"
+        raise NotFoundError(_UNKNOWN)
+
+    async def _on_message(self, parts: _Parts, actor: Actor) -> PressResult | None:
+        """The buttons under a reminder, and those under a question of the agent's."""
+        match parts:
+            case [Verb.DONE, int(run_id)]:
+                await self._outbox.mark_done(run_id, actor.reply_to)
+                return PressResult("Done.")
+            case [Verb.SNOOZE, int(run_id), int(minutes)] if minutes <= _LONGEST_SNOOZE_MINUTES:
+                return PressResult(await self._snooze(run_id, timedelta(minutes=minutes), actor))
+            case [Verb.ALLOW | Verb.ALLOW_TURN | Verb.DENY as verb, int(approval_id)]:
+                line = await self._approvals.answer(approval_id, actor.person, Verb(verb))
+                return PressResult(line)
+        return None
+
+    async def _on_job(self, parts: _Parts, actor: Actor) -> PressResult | None:
+        """The buttons under a job's receipt, result or failure."""
+        match parts:
+            case [Verb.UNDO, int(job_id), int(revision)]:
+                await self._job(job_id, actor)
+                kept = await self._jobs.undo(job_id, revision, actor)
+                state = f"{kept.name} is as it was" if kept else "it is not scheduled"
+                return PressResult(f"Undone: {state}.")
+            case [Verb.APPROVE, int(job_id), int(revision)]:
+                job = await self._job(job_id, actor)
+                await self._jobs.approve(job_id, revision, actor)
+                return PressResult(f"{job.name} may run commands.")
+            case [Verb.RUN | Verb.PAUSE | Verb.RESUME | Verb.DELETE as verb, int(job_id)]:
+                job = await self._job(job_id, actor)
+                if needs_confirming(job, verb, actor):
+                    question = self._pages.confirmation(job, Verb(verb), actor)
+                    return PressResult("It is not your job, so please confirm.", question=question)
+                return PressResult(await self.change_job(job, verb, actor))
+        return None
+
+    async def _on_list(self, parts: _Parts, actor: Actor) -> PressResult | None:
+        """The buttons of /jobs and /users, each of which leads to another screen."""
+        pages = self._pages
+        match parts:
+            case ["jobs", int(page)]:
+                return PressResult(screen=await pages.page(actor, page))
+            case ["job", int(job_id), int(page)] | ["card", int(job_id), int(page), "show"]:
+                return PressResult(screen=pages.card(await self._job(job_id, actor), actor, page))
+            case ["card", int(job_id), int(page), str(verb)]:
+                line = await self.change_job(await self._job(job_id, actor), verb, actor)
+                if verb == Verb.DELETE:
+                    return PressResult(line, await pages.page(actor, page))
+                return PressResult(line, pages.card(await self._job(job_id, actor), actor, page))
+            case ["ask", int(job_id), int(page), Verb.PAUSE | Verb.DELETE as verb]:
+                job = await self._job(job_id, actor)
+                return PressResult(screen=pages.confirmation(job, Verb(verb), actor, page))
+            case [Verb.CANCEL, int(run_id)]:
+                return PressResult(await self._cancel(run_id, actor), await pages.page(actor))
+            case ["remove", int(person_id)] if not actor.group:
+                line = await self._members.remove(person_id, actor.person)
+                return PressResult(line, self._members.listing())
+        return None
+
+    async def _job(self, job_id: int, actor: Actor) -> Job:
+        try:
+            return await self._jobs.find(job_id, actor)
+        except NotFoundError:
+            raise NotFoundError("Not found: that job is gone. /jobs lists yours.") from None
+
+    async def _run(self, job: Job) -> str:
+        for last in await self._runs.latest(job):
+            is_recent = self._context.clock.now() - last.scheduled_for < _DOUBLE_PRESS
+            if last.cause == Cause.MANUAL and (last.is_active or is_recent):
+                return f"{job.name} has just been started."
+        await self._runs.start(job)
+        return f"Running {job.name}."
+
+    async def _snooze(self, run_id: int, delay: timedelta, actor: Actor) -> str:
+        until = self._context.clock.now() + delay
+        if not await self._outbox.snooze(run_id, actor.reply_to, delay):
+            return "That one is done already."
+        return f"Snoozed until {until.astimezone(actor.person.zone):%H:%M}."
+
+    async def _cancel(self, run_id: int, actor: Actor) -> str:
+        for one in await pending_results(self._context, actor):
+            if one.run.id == run_id:
+                await cancel_pending(self._context, self._outbox, one)
+                return f"Cancelled: {one.name}"
+        raise NotFoundError("That has been sent or cancelled already.")

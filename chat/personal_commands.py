@@ -1,0 +1,108 @@
+"""The commands about people, their settings and the conversation itself."""
+
+from uuid import uuid4
+
+from wakeful.agent.questions import Subject, open_question
+from wakeful.chat import summaries
+from wakeful.chat.invocation import Invocation
+from wakeful.chat.members import INVITATION_KEY
+from wakeful.core.context import Context
+from wakeful.core.errors import UserError
+from wakeful.core.text import count
+from wakeful.core.time.moments import DailyWindow
+from wakeful.core.users import UNPAIRED_OWNER
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.jobs.authors import Moves
+from wakeful.scheduler.views.text import Notice
+
+
+async def start(call: Invocation) -> Notice:
+    if chat := call.message.session.chat:
+        await call.scheduler.outbox.send_again(chat.destination)
+    return Notice(await welcome(call.context, call.actor))
+
+
+async def welcome(context: Context, actor: Actor) -> str:
+    """The first words that a person gets. They ask for a city while their zone is unknown."""
+    person = actor.person
+    opening = (
+        f"Hi, I'm Wakeful{', and you are my owner' if person.is_owner else ''}. "
+        "I send reminders and run jobs on time.\n"
+        "Try: remind me in 20 min to stretch\n/help lists the rest.\n\n"
+    )
+    if not person.zone_is_known:
+        return opening + await _ask_for_city(context, actor)
+    return f"{opening}Your time zone is {person.zone.key}. If not, send /timezone and your city."
+
+
+async def timezone(call: Invocation) -> Notice:
+    person = call.actor.person
+    if call.words:
+        return await call.scheduler.move_to(person, call.words)
+    if not person.zone_is_known:
+        return Notice(await _ask_for_city(call.context, call.actor))
+    current = call.scheduler.receipts.for_zone(person.zone, Moves()).text
+    return Notice(f"{current} To change it, send /timezone and your city.")
+
+
+async def quiet(call: Invocation) -> Notice:
+    person = call.actor.person
+    hours = person.quiet_hours
+    if call.words:
+        hours = None if call.words.lower() == "off" else DailyWindow.parse(call.words)
+        await call.context.people.update(person.id, quiet_hours=str(hours) if hours else None)
+    if hours is None:
+        return Notice("You have no quiet hours. To set them: /quiet 22:00-07:00")
+    return Notice(
+        f"Quiet hours: {hours} ({person.zone.key}). Alerts wait until they end; "
+        "what you scheduled for a time still comes. /quiet off ends them."
+    )
+
+
+async def usage(call: Invocation) -> Notice:
+    return Notice(await summaries.usage(call.agent.budget, call.actor.person))
+
+
+async def status(call: Invocation) -> Notice:
+    return Notice(await call.installation.describe_status(call.actor))
+
+
+async def new(call: Invocation) -> Notice:
+    await call.agent.sessions.restart(call.message.session)
+    return Notice("Started a fresh conversation. Your jobs and memory stay.")
+
+
+async def stop(call: Invocation) -> Notice:
+    stopped = await call.turns.stop(call.actor.person, call.message.session)
+    if stopped.tasks:
+        return Notice(f"Stopped, including {count(stopped.tasks, 'background task')}.")
+    if stopped.turns or call.message.dropped:
+        return Notice("Stopped.")
+    return Notice("I wasn't working on anything here. To pause a job, see /jobs.")
+
+
+async def users(call: Invocation) -> Notice:
+    return call.members.listing()
+
+
+async def invite(call: Invocation) -> Notice | None:
+    """The link is a secret, so it is made as the bot sends it, and no transcript holds it."""
+    owner = call.actor.person
+    if owner.id == UNPAIRED_OWNER or not call.installation.has_bot():
+        raise UserError(
+            "People join through Telegram, which is not set up yet.",
+            fix="Run `wakeful init`, and open the link that it prints.",
+        )
+    await call.scheduler.outbox.tell(
+        owner.id,
+        "Pass this link on. It lets one person in, within 24 hours:",
+        key=f"{INVITATION_KEY}{uuid4()}",
+    )
+    if call.message.session.chat:
+        return None
+    return Notice("People join through Telegram, so the link goes to your chat with the bot.")
+
+
+async def _ask_for_city(context: Context, actor: Actor) -> str:
+    await open_question(context, Subject.CITY, actor, context.clock.now())
+    return "Which city are you in? I need it for your time zone."
