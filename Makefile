@@ -3,6 +3,8 @@ BIN := .venv/bin
 HAS_UV := $(shell command -v uv)
 CREATE := $(if $(HAS_UV),uv venv --quiet --python $(PYTHON),$(PYTHON) -m venv)
 INSTALL := $(if $(HAS_UV),uv pip install --compile-bytecode --python $(BIN)/python,$(BIN)/python -m pip install)
+# With ARGS="-k ...", pytest exits with 5 in the file that has no such test.
+NONE_SELECTED = [ $$? = 5 ]
 
 .PHONY: run test test-real test-live bench lint format migration constraints
 
@@ -16,7 +18,8 @@ test-real: .venv/.dev
 	$(BIN)/pytest -q -rs -m real --timeout 600 tests/real $(ARGS)
 
 test-live: .venv/.dev
-	$(BIN)/pytest -q -rs -m live $(ARGS)
+	$(BIN)/pytest -q -rs -m live tests/live/test_real_provider.py $(ARGS) || $(NONE_SELECTED)
+	$(BIN)/python -m tests.live.ollama $(BIN)/pytest -q -rs -m live tests/live/test_small_model.py $(ARGS) || $(NONE_SELECTED)
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.peers $(ARGS)

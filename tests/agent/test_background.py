@@ -132,7 +132,8 @@ async def test_wake_ups_and_subagents_have_only_their_parent_s_tools(app, model,
     await app.advance(60)
     assert "look again" in model.requests[-1].last_user_text
     assert {frozenset(one.tools) for one in model.requests} == {
-        frozenset([*tools, "Monitor", "TaskStop"])
+        frozenset([*tools, "Monitor", "TaskStop"]),
+        frozenset(["ScheduleWakeup", "Monitor", "TaskStop"]),  # A subagent cannot start another.
     }
 
 

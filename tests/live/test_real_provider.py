@@ -64,7 +64,7 @@ async def test_everyday_requests_get_an_answer(app):
             await run.refresh_from_db()
         entries = await Entry.filter(run_id=run.id).order_by("id")
         print(
-            *(f"{one.role}: {one.text} {one.details.get('tool_calls', '')}" for one in entries),
+            *(f"{one.role}: {one.text} {one.details.tool_calls or ''}" for one in entries),
             sep="\n",
         )
         assert run.status == "succeeded" or "max_turns" in run.reason, run.reason

@@ -1,0 +1,38 @@
+"""What the model is told, and how little it costs."""
+
+import pytest
+
+from tests.support.homes import MEMBER
+from wakeful.core.permissions import MEMBER_TOOLS, permits
+from wakeful.gateway.vetting import built_in_tools
+
+
+async def test_it_is_told_the_names_of_the_variables_that_a_command_gets(app, model):
+    await app.configure(env={"SHOP_ID": "north-17"}, tools={"pass_env": ["SHOP_ID", "UNSET"]})
+    await app.chat("hi")
+    await app.chat("hi", MEMBER)
+    owners, members = (request.system for request in model.requests)
+    assert "HOME, SHOP_ID;" in owners
+    assert "north-17" not in owners
+    assert "SHOP_ID" not in members
+
+
+async def test_an_unattended_run_is_told_its_limits_and_offered_nothing_past_them(model, run_job):
+    await run_job("Done", deliver="all")
+    (request,) = model.requests
+    assert "you cannot ask a question" in request.system
+    assert not [name for name in request.tools if name.startswith("Cron")]
+
+
+@pytest.mark.parametrize("settings", [{"model_": {"context_tokens": 4096}}])
+async def test_a_small_context_gets_few_tools_or_those_that_its_job_lists(app, model, run_job):
+    await app.chat("hi")
+    await run_job("Done", tools=["Grep"])
+    chat, job = model.requests
+    assert {"CronAdd", "Read"} <= set(chat.tools)
+    assert chat.size < 3000
+    assert job.tools == ["Grep"]
+
+
+def test_each_tool_that_members_are_granted_exists():
+    assert all(any(permits([name], tool) for tool in built_in_tools()) for name in MEMBER_TOOLS)
