@@ -3,13 +3,17 @@
 import json
 import os
 import sys
-from getpass import getpass
+import termios
+import tty
 from pathlib import Path
+from select import select
 
 from wakeful.core.errors import UserError
 from wakeful.core.files import MAX_TEXT_BYTES, read_text
 from wakeful.gateway.cli.interrupts import while_blocked
 from wakeful.gateway.cli.output import warn
+
+_PASTE_GAP_SECS = 0.1
 
 
 def text_from(argument: str, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -48,10 +52,30 @@ def ask(question: str, *, hidden: bool = False) -> str | None:
     """None at the end of input."""
     try:
         with while_blocked():
-            return (getpass(question) if hidden else input(question)).strip()
+            return (_hidden_input(question) if hidden else input(question)).strip()
     except EOFError:
         warn("")
         return None
+
+
+def _hidden_input(question: str) -> str:
+    """Unlike `getpass`, it takes all lines of a paste: BotFather's token is not on the first."""
+    keyboard = sys.stdin.fileno()
+    before, unseen = termios.tcgetattr(keyboard), termios.tcgetattr(keyboard)
+    unseen[tty.LFLAG] &= ~termios.ECHO
+    termios.tcsetattr(keyboard, termios.TCSAFLUSH, unseen)
+    try:
+        sys.stdout.write(question)
+        sys.stdout.flush()
+        if not (typed := os.read(keyboard, 4096)):
+            raise EOFError
+        tty.setcbreak(keyboard, termios.TCSANOW)  # Its last line has no end.
+        while select([keyboard], [], [], _PASTE_GAP_SECS)[0] and (more := os.read(keyboard, 4096)):
+            typed += more
+    finally:
+        termios.tcsetattr(keyboard, termios.TCSAFLUSH, before)
+    sys.stdout.write("\n")
+    return typed.decode(errors="replace")
 
 
 def _standard_input(max_bytes: int) -> str:

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from wakeful.agent.llm.models import Models
 from wakeful.agent.mcp.servers import FIRST_WAIT_SECS, McpServers
 from wakeful.agent.shell.sandbox import Sandbox
 from wakeful.bot.settings import TOKEN_VARIABLE
@@ -25,6 +24,7 @@ from wakeful.core.loops import stop
 from wakeful.core.text import count
 from wakeful.core.users import UNPAIRED_OWNER
 from wakeful.gateway.config.config import Config
+from wakeful.gateway.ops.model_checks import models_in_use, open_models, prove_model
 from wakeful.gateway.store import SCHEMA
 from wakeful.gateway.vetting import vet_names
 from wakeful.lifecycle.job_files.definition import read_definition
@@ -32,6 +32,7 @@ from wakeful.lifecycle.job_files.folders import Folder, Survey, survey, without_
 
 LEAST_FREE_BYTES = 100_000_000
 _ZONE_DATA_YEARS = 2
+_FIX = re.compile(r"(?:Add|Allow|Check|Choose|Copy|Create|Give|Install|Set|Take|Try|Upgrade) ")
 
 
 @dataclass(frozen=True)
@@ -54,20 +55,25 @@ async def examine(home: Home) -> list[Finding]:
         fix = "Correct the file, and run this again for the checks that need the settings."
         broken = Finding("settings", False, str(error), fix)
         return [_disk(home), broken, _file_modes(home, None), _zone_data(None)]
-    database, telegram, model, servers = await asyncio.gather(
-        _database(config), _telegram(config), _model(config), _mcp_servers(config)
+    database, telegram, models, servers = await asyncio.gather(
+        _database(config), _telegram(config), _models(config), _mcp_servers(config)
     )
     findings = [
         _disk(home),
         Finding("settings", True, "agent.toml and .env are valid."),
         _file_modes(home, config),
         _zone_data(config.settings.timezone),
-        *(database, telegram, model),
+        database,
+        telegram,
+        *models,
         *_job_files(config),
         _sandbox(config),
         *servers,
     ]
-    return [replace(one, detail=config.secrets.mask(one.detail)) for one in findings]
+    mask = config.secrets.mask
+    return [
+        replace(one, detail=mask(one.detail), fix=one.fix and mask(one.fix)) for one in findings
+    ]
 
 
 def _disk(home: Home) -> Finding:
@@ -137,21 +143,20 @@ async def _telegram(config: Config) -> Finding:
     return Finding("token", True, f"The bot is @{name}.")
 
 
-async def _model(config: Config) -> Finding:
-    settings = config.settings
-    models = Models(lambda: settings.model, lambda: settings.providers, lambda: config.env, Clock())
-    if models.default_name is None:
-        return Finding("model", True, "None is set up. Reminders and commands work without one.")
-    others = filter(None, (*settings.model.fallbacks, settings.heartbeat.model))
-    names = list(dict.fromkeys([models.default_name, *others]))
-    try:
-        for name in names:
-            await models.verify(name)
-    except WorkError as error:
-        return _failure("model", error, f"Check the name {name}, its key in .env and its base_url.")
-    finally:
-        await models.close()
-    return Finding("model", True, f"{', '.join(names)} answered.")
+async def _models(config: Config) -> list[Finding]:
+    proofs, failures = [], []
+    async with open_models(config) as models:
+        for name in models_in_use(config, models):
+            try:
+                proofs.append(await prove_model(models, name))
+            except WorkError as error:
+                fix = "Check its name, its key in .env and its base_url, and that its server runs."
+                found = _failure("model", error, fix)
+                detail = found.detail if name in found.detail else f"{name}: {found.detail}"
+                failures.append(replace(found, detail=detail))
+    if not proofs and not failures:
+        return [Finding("model", True, "None is set up. Reminders and commands work without one.")]
+    return [Finding("model", True, " ".join(proofs)), *failures] if proofs else failures
 
 
 def _job_files(config: Config) -> list[Finding]:
@@ -215,8 +220,6 @@ async def _mcp_servers(config: Config) -> list[Finding]:
 def _failure(name: str, error: Exception, usual_fix: str) -> Finding:
     """An error of several sentences ends with its own fix."""
     cause, stop_found, fix = str(error).rpartition(". ")
-    if stop_found and fix.startswith(
-        ("Check", "Set", "Upgrade", "Allow", "Install", "Create", "Take")
-    ):
+    if stop_found and _FIX.match(fix):
         return Finding(name, False, f"{cause}.", fix)
     return Finding(name, False, str(error), usual_fix)
