@@ -2,13 +2,18 @@
 
 import asyncio
 import re
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from uuid import uuid4
 
 from pydantic import Field
 
+from wakeful.agent.conversation.attachments import LARGEST_SHOWN, PDF, media_type_of
+from wakeful.agent.conversation.tokens import tokens_of
+from wakeful.agent.details import ShownFile
 from wakeful.agent.file_rights import FileRights, Kind
+from wakeful.agent.sources.pdf import read_pdf
 from wakeful.agent.tools.tool import LONGEST_RESULT, Call, ToolFamily, tool
 from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError, UserError
@@ -19,8 +24,7 @@ from wakeful.scheduler.outbox.service import Outbox
 LARGEST_READ_BYTES = 20_000_000
 LARGEST_SENT_BYTES = 50_000_000
 _PAGE_CHARS = LONGEST_RESULT - 100
-# A line that is longer than a page counts as several, so that an offset reaches all of it.
-_LINE = re.compile(rf".{{1,{_PAGE_CHARS - 1}}}\n?|\n")
+_OTHER_IMAGES = (".avif", ".bmp", ".heic", ".heif", ".tif", ".tiff")
 
 
 class ReadArguments(StrictModel):
@@ -53,17 +57,25 @@ class FileTools(ToolFamily):
 
     @tool(
         "Read",
-        "Read a text file in the workspace, or USER.md, SOUL.md, BOOT.md, HEARTBEAT.md.",
+        "Read a text, image or PDF in the workspace, or USER.md, SOUL.md, BOOT.md, HEARTBEAT.md.",
         essential=True,
     )
     async def _read(self, call: Call, arguments: ReadArguments) -> str:
-        text = await asyncio.to_thread(
-            read_text, self._readable(call, arguments.path), LARGEST_READ_BYTES
-        )
-        if "\0" in text:
-            raise UserError(f"{arguments.path} is not a text file.")
+        path = self._readable(call, arguments.path)
+        media_type = await asyncio.to_thread(media_type_of, path)
+        if media_type is None:
+            text = await asyncio.to_thread(_read_plain, path)
+        else:
+            content = await asyncio.to_thread(_read_media, path, media_type)
+            text = await read_pdf(content) if media_type == PDF else ""
+            if not text:
+                digest = (await asyncio.to_thread(sha256, content)).hexdigest()
+                call.shown = ShownFile(path=str(path), media_type=media_type, sha256=digest)
+                what = "a PDF with pictures and no text" if media_type == PDF else "an image"
+                return f"{arguments.path} is {what}."
         text = self._mask(text)  # Before paging, which could cut a secret in two.
-        return await asyncio.to_thread(_page, text, max(arguments.offset, 1))
+        first = max(arguments.offset, 1)
+        return await asyncio.to_thread(_page, text, first, call.turn.result_tokens)
 
     @tool("Write", "Create or replace a file.", essential=True)
     async def _write(self, call: Call, arguments: WriteArguments) -> str:
@@ -143,11 +155,30 @@ class FileTools(ToolFamily):
         return path
 
 
-def _page(text: str, first: int) -> str:
+def _read_plain(path: Path) -> str:
+    if path.suffix.lower() in _OTHER_IMAGES:
+        raise UserError(f"{path.name} cannot be shown. Convert it to PNG, JPEG, GIF or WebP.")
+    text = read_text(path, LARGEST_READ_BYTES)
+    if "\0" in text:
+        raise UserError(f"{path.name} is not a text file.")
+    return text
+
+
+def _read_media(path: Path, media_type: str) -> bytes:
+    most = LARGEST_SHOWN[media_type]
+    if path.stat().st_size > most:
+        raise UserError(f"{path.name} is larger than the limit of {most:,} bytes. Make it smaller.")
+    return path.read_bytes()
+
+
+def _page(text: str, first: int, tokens: int) -> str:
+    # A line that could be longer than a page counts as several, so that an offset reaches it all.
+    longest = min(_PAGE_CHARS - 1, tokens if text.isascii() else tokens // 2)
+    pieces = re.finditer(rf".{{1,{longest}}}\n?|\n", text)
     page = ""
-    lines = islice(_LINE.finditer(text), min(first - 1, len(text)), None)
-    for number, line in enumerate(lines, first):
-        if len(page) + len(line[0]) > _PAGE_CHARS:
+    for number, line in enumerate(islice(pieces, min(first - 1, len(text)), None), first):
+        tokens -= tokens_of(line[0])
+        if page and (tokens < 0 or len(page) + len(line[0]) > _PAGE_CHARS):
             return page.removesuffix("\n") + f"\n[More follows: use offset {number}.]"
         page += line[0]
     return page

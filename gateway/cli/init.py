@@ -18,7 +18,8 @@ from wakeful.bot.settings import TOKEN_VARIABLE
 from wakeful.core.clock import Clock
 from wakeful.core.errors import TransientError, UserError, WorkError
 from wakeful.core.home import Home
-from wakeful.core.time.zones import find_zone
+from wakeful.core.time.places import find_zone
+from wakeful.core.time.zones import describe_zone
 from wakeful.core.validation import suggest
 from wakeful.gateway.cli.output import say, warn
 from wakeful.gateway.cli.reading import ask, is_interactive
@@ -214,9 +215,10 @@ class _Questions:
         return True
 
     async def _take_zone(self, place: str) -> None:
-        zone = find_zone(place)
+        zone = await find_zone(place)
         self._config.set_value("timezone", zone.key)
-        say(f"Your time zone is {zone.key}, where it is {Clock().now().astimezone(zone):%H:%M}.")
+        now = Clock().now().astimezone(zone)
+        say(f"Your time zone is {describe_zone(zone)}, where it is {now:%H:%M}.")
 
     def _unchecked(self, error: TransientError) -> None:
         cause = self._config.secrets.mask(str(error))

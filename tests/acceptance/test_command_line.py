@@ -15,6 +15,7 @@ from tests.support.terminal import in_terminal
 
 CTRL_C = "\x03"
 KEY = "sk-ant-the-right-key"
+BOTFATHER = "Done!\n\nUse this token to access the HTTP API:\n{}\nKeep your token secure"
 
 
 async def test_a_server_acts_on_commands_at_once_and_admits_no_second(wakeful, model, telegram):
@@ -58,7 +59,7 @@ async def test_the_first_start_in_a_terminal_sets_everything_up(wakeful, model, 
     )
     async with in_terminal(wakeful) as terminal:
         await terminal.answer("BotFather (hidden", "123456:a-wrong-token")
-        await terminal.answer("BotFather (hidden", telegram.token)
+        await terminal.answer("BotFather (hidden", BOTFATHER.format(telegram.token), end="")
         await terminal.expect("The bot is @")
         await terminal.answer("Gemini (hidden", "sk-ant-a-wrong-key")
         await terminal.answer("Gemini (hidden", KEY)

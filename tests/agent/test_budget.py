@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.models import call
+from tests.agent.conftest import both_apis
+from tests.support.models import call, cut_stream, fail, hang, raw_events
 
 
 @pytest.mark.both_databases
@@ -50,3 +51,56 @@ async def test_dollars_stop_jobs_long_before_tokens_do_and_chat_goes_on(app, mod
     await app.configure(budget={"daily_usd": cost * 1.01})
     assert [(await run_job()).status for _ in range(2)] == ["succeeded", "skipped"]
     assert (await app.chat("hello?")).status == "succeeded"
+
+
+async def spent(app):
+    return sum(row.tokens for row in await app.agent.budget.spent())
+
+
+@both_apis
+@pytest.mark.parametrize("how", ["drop", "end", "error"])
+async def test_streams_that_break_use_up_the_budget(app, model, how):
+    await app.configure(budget={"daily_tokens": 12_000})
+    model.respond = lambda _: cut_stream(how=how)
+    await app.add(prompt="word " * 4000, every=3600)
+    for _ in range(6):
+        await app.advance(hours=1)
+    runs = await app.runs("job")
+    assert 2 <= len(model.requests) <= 3
+    assert runs[-1].status == "skipped"
+    assert await spent(app) == sum(run.usage.tokens for run in runs) >= 12_000
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("ending", ["stop", "timeout", "shutdown"])
+async def test_a_call_that_is_cut_off_is_charged(app, model, ending):
+    model.script(hang())
+    await app.say("word " * 4000)
+    await app.step()
+    request = await model.wait_for_requests(1)
+    if ending == "stop":
+        await app.agent.chats.stop(app.people.owner, "chat:1001")
+        await app.settle()
+    elif ending == "timeout":
+        await app.advance(hours=1)
+    else:
+        await app.restart()
+    assert request.size / 8 < await spent(app) < request.size / 2
+
+
+async def test_an_attempt_that_a_fallback_took_over_from_is_charged_too(app, model, run_job):
+    await app.configure(model_={"fallbacks": ["fake/other"]})
+    whole = await run_job("done")
+    broken = await run_job(cut_stream(), "done")
+    assert broken.usage.tokens > whole.usage.tokens * 1.5
+    assert await spent(app) == whole.usage.tokens + broken.usage.tokens
+
+
+async def test_an_answer_without_a_count_is_charged_and_a_refusal_is_not(app, run_job):
+    await run_job(fail(401))
+    assert await spent(app) == 0
+    chunk = {"id": "1", "object": "chat.completion.chunk", "created": 1, "model": "model"}
+    choice = {"index": 0, "delta": {"content": "done"}, "finish_reason": "stop"}
+    run = await run_job(raw_events(chunk | {"choices": [choice]}), prompt="word " * 4000)
+    assert run.summary == "done"
+    assert await spent(app) > 4000

@@ -2,7 +2,6 @@ import pytest
 
 from tests.agent.conftest import SOON
 from tests.support.models import call
-from wakeful.agent.conversation import silence
 from wakeful.agent.reminders.promises import NOT_SCHEDULED, promises_in
 from wakeful.scheduler.tables import Job
 
@@ -54,18 +53,3 @@ def test_promises_are_told_from_offers_quotes_and_figures_of_speech():
         "No reminder is set.",
     ]
     assert [text for text in promises + others if promises_in(text)] == promises
-
-
-def test_silence_is_the_whole_answer_with_any_decoration():
-    silent = ["NO_REPLY", "**HEARTBEAT_OK**.", "`no_reply`", " "]
-    unclear = ["NO_REPLY\nThe disk is full.", "All is well. HEARTBEAT_OK"]
-    answers = [*silent, *unclear, "The word NO_REPLY means silence."]
-    assert list(filter(silence.is_silent, answers)) == silent
-    assert list(filter(silence.is_unclear, answers)) == unclear
-
-
-async def test_an_unclear_answer_is_asked_about_once_and_then_delivered(app, run_job):
-    await run_job("All is well. NO_REPLY", "NO_REPLY")
-    assert app.sent == []
-    await run_job("Disk full. NO_REPLY", "Disk full! NO_REPLY")
-    assert app.texts() == ["Disk full!"]

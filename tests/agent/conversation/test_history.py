@@ -1,9 +1,12 @@
+import json
+import re
+
 import pytest
 
 from tests.agent.conftest import both_apis
-from tests.support.models import call
+from tests.support.models import call, fail
 from wakeful.agent.conversation.history import MOST_NOTES
-from wakeful.agent.tables import Role
+from wakeful.agent.tables import Entry, Role
 
 
 @pytest.mark.both_databases
@@ -77,3 +80,93 @@ async def test_a_context_length_error_causes_one_compaction_and_a_retry(app, mod
     assert len(model.rejections) == 1
     assert "THE SUMMARY" in model.requests[-1].text
     assert app.texts()[-1] == "answer"
+
+
+async def store(app, *entries, run_id=9000):
+    """Add an earlier turn as (role, text, details), with the details in their stored form."""
+    common = {"session": "chat:1001", "run_id": run_id, "created_at": app.clock.now()}
+    async with app.db.transaction():
+        await app.db.insert(
+            [
+                Entry(role=role, text=text, details_json=json.dumps(details), **common)
+                for role, text, details in entries
+            ]
+        )
+
+
+def calls(*ids, arguments="{}", provider_data=None):
+    call = {"name": "CronList", "arguments": arguments, "provider_data": provider_data}
+    return "assistant", "", {"tool_calls": [{"id": one, **call} for one in ids], "cut_short": False}
+
+
+def result(call_id, text="None."):
+    return "tool", text, {"tool_call_id": call_id, "tool": "CronList", "is_error": False}
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("at_once", [400, 20])
+async def test_hundreds_of_calls_in_one_turn_push_nothing_out(app, model, at_once):
+    await app.chat("my cat is Tom")
+    steps = []
+    for first in range(0, 400, at_once):
+        ids = [f"call_{number}" for number in range(first, first + at_once)]
+        steps += [calls(*ids), *map(result, ids)]
+    await store(app, ("user", "list them", {}), *steps, ("assistant", "You have none.", {}))
+    await app.chat("who is my cat?")
+    first, last = model.requests
+    for kept in ("my cat is Tom", "list them", "400 of CronList", "You have none."):
+        assert kept in last.text
+    assert last.size < first.size + 1000
+
+
+async def test_long_results_of_an_earlier_turn_give_way_to_what_was_said(app, model):
+    await app.chat("my cat is Tom")
+    ids = [f"call_{number}" for number in range(11)]
+    await store(app, ("user", "read", {}), calls(*ids), *(result(i, "word " * 5800) for i in ids))
+    await app.chat("who is my cat?")
+    assert len(model.requests) == 2
+    assert "my cat is Tom" in model.requests[-1].text
+    assert "characters cut" in model.requests[-1].tool_results[0]
+
+
+@both_apis
+async def test_no_stored_turn_breaks_a_chat(app, model):
+    stale = {"fake": {"thinking": [{"type": "thinking", "thinking": "Hm", "signature": "old"}]}}
+    asked = ("user", "go", {"preamble": "Now"})
+    turns = [
+        [asked, calls("a", provider_data=stale), result("a"), ("assistant", "Done", {})],
+        [asked, calls("a", "b"), result("a", "")],
+        [asked, calls("not an id!", arguments='{"pa'), result("not an id!")],
+        [result("gone"), ("assistant", "", {})],
+    ]
+    await app.chat("my cat is Tom")
+    for run_id, entries in enumerate(turns, 9000):
+        await store(app, *entries, run_id=run_id)
+        await app.chat("and?")
+    assert app.texts() == ["ok"] * 5
+    assert "Tom" in model.requests[-1].text
+
+
+async def test_a_history_whose_calls_are_refused_is_sent_in_plain_words(app, model, use):
+    await use("Remember", text="x")
+    await app.chat("my cat is Tom")
+    model.respond = lambda request: fail(400) if request.tool_results else "Tom"
+    await app.chat("who is my cat?")
+    assert "my cat is Tom" in model.requests[-1].text
+    assert app.texts()[-1] == "Tom"
+
+
+async def test_a_message_that_a_provider_refuses_does_not_end_the_chat(app, model):
+    model.respond = lambda request: fail(400, "Content risk") if "Zork" in request.text else "ok"
+    for text in ("my cat is Tom", "Zork", "who is my cat?"):
+        await app.chat(text)
+    assert "Content risk" in app.texts()[1]
+    assert app.texts()[2] == "ok"
+    assert "my cat is Tom" in model.requests[-1].text
+
+
+async def test_an_answer_that_had_to_do_without_the_history_says_so(app, model):
+    await app.chat("Zork")
+    model.respond = lambda request: fail(400, "Content risk") if "Zork" in request.text else "ok"
+    await app.chat("hello")
+    assert re.match(r"ok\s+\(.*without the earlier conversation.*Content risk", app.texts()[1])

@@ -1,3 +1,4 @@
+import re
 import sqlite3
 import sys
 from contextlib import closing
@@ -8,6 +9,7 @@ from tests.support import mcp_tools_server
 from tests.support.automation import save
 from tests.support.homes import write_home
 from tests.support.models import fail
+from tests.support.ollama import FakeOllama
 from tests.support.postgres import free_port
 from wakeful.core.home import Home
 from wakeful.gateway.ops import doctor
@@ -50,7 +52,7 @@ async def test_a_sound_home_passes_and_is_left_as_it_is(
     assert failures(findings) == {}
     details = {one.name: one.detail for one in findings}
     assert telegram.username in details["token"]
-    assert details["model"] == "fake/model answered."
+    assert details["model"] == "fake/model called a tool and took its result."
     assert contents(home) == before
 
 
@@ -155,3 +157,33 @@ async def test_only_the_mcp_server_that_fails_is_reported(examined):
     (failure,) = [one for one in findings if one.name == "MCP servers"]
     assert not failure.ok
     assert "absent" in failure.detail
+
+
+async def test_each_model_that_cannot_use_tools_is_named_with_its_own_fix(examined, model):
+    refusal = fail(400, "registry.ollama.ai/library/old:latest does not support tools")
+    obliging = model.respond
+    model.respond = lambda request: {
+        "chatty": "Hello!",
+        "old": refusal,
+        "forgetful": fail(400) if request.after_tool else obliging,
+    }.get(request.model, obliging)
+    names = ["fake/chatty", "fake/old", "fake/forgetful"]
+
+    findings = await examined(model=model, model_={"fallbacks": names})
+
+    sound, *failed = [one for one in findings if one.name == "model"]
+    assert (sound.ok, sound.detail) == (True, "fake/model called a tool and took its result.")
+    assert [(one.ok, re.match(r"[\w/]+", one.detail)[0]) for one in failed] == [
+        (False, name) for name in names
+    ]
+    assert [one.fix.split()[0] for one in failed] == ["Choose", "Choose", "Check"]
+
+
+@pytest.mark.parametrize(("context", "ok"), [(2048, False), (4096, True), (32768, True)])
+async def test_a_local_models_context_is_shown(examined, context, ok):
+    async with FakeOllama("model:latest", context=context) as ollama:
+        (finding,) = [one for one in await examined(model=ollama) if one.name == "model"]
+
+    assert finding.ok == ok
+    assert f"{context:,} tokens" in finding.detail
+    assert ok or "OLLAMA_CONTEXT_LENGTH" in finding.fix
