@@ -1,14 +1,9 @@
-"""Reads a fetched page or feed, in a process of its own.
+"""Reads a fetched page or feed, in a process of its own."""
 
-A few kilobytes of crafted markup can cost a parser quadratic time and memory. Only a process can be
-given limits and be stopped, and only there does a parser never hold up the event loop.
-"""
-
-import asyncio
 import marshal
-import sys
 
 from wakeful.agent.sources import readable
+from wakeful.agent.sources.isolation import run_isolated
 from wakeful.core.errors import UserError
 from wakeful.core.http.client import Fetched
 
@@ -23,17 +18,10 @@ async def read_page(fetched: Fetched, selector: str | None = None) -> str:
     )
     if selector is None and not document.is_markup:
         return fetched.text
-    pipe = asyncio.subprocess.PIPE
-    parser = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", readable.__name__, stdin=pipe, stdout=pipe, stderr=pipe
-    )
-    try:
-        output, _ = await parser.communicate(marshal.dumps((tuple(document), selector)))
-    finally:
-        if parser.returncode is None:
-            parser.kill()
-    if parser.returncode == readable.REFUSED:
-        raise UserError(output.decode())
-    if parser.returncode:
+    request = marshal.dumps((tuple(document), selector))
+    exit_code, output = await run_isolated(readable.__name__, request)
+    if exit_code == readable.REFUSED:
+        raise UserError(output)
+    if exit_code:
         raise UserError("The page is too complex to read.")
-    return output.decode()
+    return output

@@ -1,21 +1,20 @@
 """The text of a PDF. It is read in a process of its own, which can be limited and stopped."""
 
 import asyncio
-import resource
 import sys
 import time
-from contextlib import suppress
 from hashlib import sha256
 from io import BytesIO
 
+from wakeful.agent.sources.isolation import limit_this_process, run_isolated
 from wakeful.core.errors import UserError
 
 READING_SECS = 20
 """Of CPU time. The text then ends with a note on the pages that were not reached."""
-_LIMITS = {resource.RLIMIT_CPU: 30, resource.RLIMIT_AS: 2**30, resource.RLIMIT_CORE: 0}
+_CPU_SECS = 30
 _LOCKED = 3
 _KEPT = 8
-_latest: dict[bytes, tuple[int | None, str]] = {}
+_latest: dict[bytes, tuple[int, str]] = {}
 """Exit codes and texts by digest, since a turn asks for the same PDF at each step."""
 
 
@@ -23,7 +22,7 @@ async def read_pdf(content: bytes) -> str:
     """Empty if it has only pictures, as a scan does. Raises `UserError` if it cannot be read."""
     digest = (await asyncio.to_thread(sha256, content)).digest()
     if digest not in _latest:
-        _latest[digest] = await _run_reader(content)
+        _latest[digest] = await run_isolated(__name__, content)
     exit_code, text = _latest[digest]
     if len(_latest) > _KEPT:
         del _latest[next(iter(_latest))]
@@ -32,19 +31,6 @@ async def read_pdf(content: bytes) -> str:
     if exit_code:
         raise UserError("The PDF is damaged, or too complex to read.")
     return text
-
-
-async def _run_reader(content: bytes) -> tuple[int | None, str]:
-    pipe = asyncio.subprocess.PIPE
-    reader = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, stderr=pipe
-    )
-    try:
-        output, _ = await reader.communicate(content)
-    finally:
-        if reader.returncode is None:
-            reader.kill()
-    return reader.returncode, output.decode(errors="replace")
 
 
 def _text_of(content: bytes) -> str:
@@ -64,9 +50,7 @@ def _text_of(content: bytes) -> str:
 def _main() -> int:
     from pypdf.errors import FileNotDecryptedError
 
-    for kind, most in _LIMITS.items():
-        with suppress(ValueError, OSError):  # A lower limit is set already, or this is macOS.
-            resource.setrlimit(kind, (most, most))
+    limit_this_process(cpu_secs=_CPU_SECS)
     try:
         text = _text_of(sys.stdin.buffer.read())
     except FileNotDecryptedError:

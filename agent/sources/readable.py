@@ -5,17 +5,15 @@ It starts once for every page, so it imports little.
 
 import marshal
 import re
-import resource
 import sys
-from contextlib import suppress
 from io import BytesIO
 from typing import Any, NamedTuple
 
 from wakeful.agent.sources.html_text import page_text, selected_text, snippet_text
+from wakeful.agent.sources.isolation import limit_this_process
 from wakeful.core.errors import UserError
 
 CPU_SECS = 10
-MEMORY_BYTES = 2**30
 MAX_TEXT_CHARS = 3_000_000
 """A page's text can be far longer than the page, as when each paragraph repeats a long link."""
 MAX_FEED_ITEMS = 50
@@ -94,14 +92,7 @@ def _field(element: Any, name: str) -> str:
 
 
 def _main() -> int:
-    limits = {
-        resource.RLIMIT_CPU: CPU_SECS,
-        resource.RLIMIT_AS: MEMORY_BYTES,
-        resource.RLIMIT_CORE: 0,
-    }
-    for kind, most in limits.items():
-        with suppress(ValueError, OSError):  # A lower limit is set already, or this is macOS.
-            resource.setrlimit(kind, (most, most))
+    limit_this_process(cpu_secs=CPU_SECS)
     fields, selector = marshal.loads(sys.stdin.buffer.read())
     try:
         text, exit_code = markup_text(Document(*fields), selector), 0
