@@ -25,10 +25,12 @@ def complete(
     if _DECLINES.match(answer):
         return None
     request, bare = without_request(asked_about), without_request(answer).rstrip(".!")
-    if when := _as_time(_FILLERS.sub("", bare), read(request)):
+    asked = read(request)
+    choices = asked.choices if isinstance(asked, Question) else ()
+    if when := _as_time(_FILLERS.sub("", bare), choices):
         both = f"{request} {when}"
-        is_whole = isinstance(read(both), Reminder)
-        return both if is_whole else f"{_without_overlap(request, when)} {when}"
+        adds_to_it = not choices and isinstance(read(both), Reminder)
+        return both if adds_to_it else f"{_without_overlap(request, when)} {when}"
     if isinstance(whole := read(answer), Reminder):
         is_retyped = _words(whole.text) <= _words(request) or _words(request) <= _words(answer)
         return answer if is_retyped else None
@@ -36,9 +38,8 @@ def complete(
     return f"{request} {bare}" if is_the_text else None
 
 
-def _as_time(answer: str, asked: Reminder | Question) -> str | None:
+def _as_time(answer: str, choices: tuple[str, ...]) -> str | None:
     """The answer as a time phrase, if that is all that it is."""
-    choices = asked.choices if isinstance(asked, Question) else ()
     word = re.sub(r"^(?:in )?the | one$", "", answer.lower())
     picks = _PICKS | (_PICKS_A_TIME if choices and ":" in choices[0] else {})
     if choices and word in picks:
@@ -66,7 +67,7 @@ def _without_overlap(request: str, answer: str) -> str:
     try:
         given = {name for phrase in find_phrases(answer.lower()) for name in phrase.read().given}
         if given & DAY:
-            given |= DAY
+            given |= {*DAY, "shift", "delay"}
         for phrase in find_phrases(request.lower()):
             if phrase.read().given & given:
                 exact = rf"(?i)(?<!\w){re.escape(phrase.match[0])}(?!\w)"

@@ -81,17 +81,28 @@ def read_schedule(
     text: str, zone: ZoneInfo, now: datetime, *, zone_is_known: bool = True
 ) -> SaidSchedule | None:
     """The schedule in any request, such as "every day at 8 sum up the news". None if unsure."""
-    from wakeful.scheduler.schedules.words.requests import calls_something_off, without_request
+    from wakeful.scheduler.schedules.words.requests import (
+        asks_for_a_watch,
+        calls_something_off,
+        without_request,
+    )
     from wakeful.scheduler.schedules.words.sentence import split_sentence
 
     if len(text) > MAX_REMINDER_LENGTH or calls_something_off(text):
         return None
     try:
-        when, what, _ = split_sentence(without_request(text))
-        read = _reminder(when, what, zone, now, zone_is_known)
+        sentence = split_sentence(without_request(text))
+        read = _reminder(sentence.when, sentence.text, zone, now, zone_is_known)
     except UserError:
         return None
+    when = sentence.when
     is_exact = when.clocks or when.interval or when.given == {"delay"}
+    # In "find flights on 3 March" and "tell me if it rains at 5pm", the time is the topic.
+    may_be_the_topic = not (when.repeats or sentence.opens_with_the_time) and (
+        not is_exact or asks_for_a_watch(sentence.unquoted)
+    )
+    if may_be_the_topic and not is_reminder_request(text):
+        return None
     return SaidSchedule(read.schedule, read.until, read.max_runs, hour_is_assumed=not is_exact)
 
 

@@ -60,6 +60,7 @@ _CALLS_OFF = re.compile(
     rf"(?i)\s*{_POLITE}(?:{_DO_NOT}(?! let| forget)|no|never|stop|cancel|delete|remove|pause|skip|"
     r"move|change|reschedule|postpone|did|why)\b"
 )
+_WATCH = re.compile(r"\b(?:if|when(?:ever)?|whether|as soon as|watch|monitor|track|an eye on)\b")
 _POINTS_BACK = re.compile(r"(?:(?:again|to do|to|about|of) ){0,2}(?:it|this|that|them|again|too)")
 
 
@@ -72,6 +73,10 @@ def asks_for_a_reminder(text: str) -> bool:
 def calls_something_off(text: str) -> bool:
     """Whether it opens as a cancellation, a change or a complaint does."""
     return _CALLS_OFF.match(text) is not None
+
+
+def asks_for_a_watch(words: str) -> bool:
+    return _WATCH.search(words) is not None
 
 
 def without_request(text: str) -> str:

@@ -61,7 +61,7 @@ _WHOLE_ERRAND = re.compile(
     r"play|read|set|do|make|put|apply)\b)(?:[a-z]+ ){2,4}"
 )
 _FILLER_BEFORE = re.compile(
-    r"(?i)^[\s,:;.–—-]*(?:(?:please|pls)\b,? ?)?"
+    r"(?i)^[\s,:;.!?–—-]*(?:(?:please|pls)\b,? ?)?"
     r"(?:(?:don['’]?t forget|remember) (?=to ))?(?:(?:to|that|about|of)(?: |$))?"
 )
 
@@ -70,6 +70,7 @@ class Sentence(NamedTuple):
     when: When
     text: str
     unquoted: str  # The text in lower case, with its "to" or "about" and without what is quoted.
+    opens_with_the_time: bool
 
 
 @dataclass(frozen=True)
@@ -86,12 +87,16 @@ class _Run:
         return first.followed_by(others)
 
     @property
+    def is_first(self) -> bool:
+        return _NOTHING_BEFORE.fullmatch(self.before) is not None
+
+    @property
     def is_in_the_middle(self) -> bool:
-        return not (_NOTHING_BEFORE.fullmatch(self.before) or _NOTHING_AFTER.fullmatch(self.after))
+        return not (self.is_first or _NOTHING_AFTER.fullmatch(self.after))
 
     @property
     def belongs_to_the_text(self) -> bool:
-        if _ABOUT.search(self.before[-20:]) and not _NOTHING_BEFORE.fullmatch(self.before):
+        if _ABOUT.search(self.before[-20:]) and not self.is_first:
             return not self.words.startswith(("every", "each", "in "))
         if _ARTICLE.search(self.before[-20:]) and _NOUN.match(self.after):
             return True  # "the 8pm show"
@@ -119,7 +124,7 @@ def split_sentence(message: str) -> Sentence:
     refuse_leftovers(GAP.join(_around(runs, words)), when)
     if len(times) < len(runs) and not when.given & {"clocks", "delay", "interval"}:
         _refuse_unused([run for run in runs if run not in times], when)
-    return Sentence(when, _text(_around(times, message)), rest)
+    return Sentence(when, _text(_around(times, message)), rest, times[0].is_first)
 
 
 def read_time_alone(text: str) -> When | None:

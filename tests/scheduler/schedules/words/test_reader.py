@@ -1,21 +1,26 @@
+import re
+import subprocess
+import sys
 from datetime import datetime, timedelta
 from pathlib import Path
 from random import Random
-from time import process_time
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from tests.scheduler.schedules.words.work import work_of
 from wakeful.core.time.durations import parse_duration
 from wakeful.scheduler.schedules.base import upcoming
 from wakeful.scheduler.schedules.cron import CronSchedule
 from wakeful.scheduler.schedules.interval import IntervalSchedule
 from wakeful.scheduler.schedules.words.reader import (
     MAX_REMINDER_LENGTH,
+    Doubt,
     Question,
     Reminder,
     is_reminder_request,
     read_reminder,
+    read_schedule,
 )
 
 ROME = ZoneInfo("Europe/Rome")
@@ -123,6 +128,22 @@ def test_the_text_keeps_its_lines_and_letters():
         ("hey, could you please remind me tomorrow", True),
         ("set a reminder for 5pm", True),
         ("Tomorrow at 9, remind me to call Sam", True),
+        ("can you ping me in 5 about the oven", True),
+        ("On every tuesday remind me to shop", True),
+        ("don't let me forget the keys", True),
+        ("wake me at 7", True),
+        ("I need a reminder on friday", True),
+        ("tell me at 5 to leave", True),
+        ("tell me the news at 5", False),
+        ("tell me how to cook rice", False),
+        ("ping me if the site is down", False),
+        ("ping example.com every 5 minutes", False),
+        ("every day at 9 summarise my PRs", False),
+        ("did you remind me at 5?", False),
+        ("what reminders do I have tomorrow?", False),
+        ("cancel my reminder for friday", False),
+        ("no need to remind me tomorrow", False),
+        ("remind me, is the dentist on friday?", False),
         ("remind me what we decided", False),
         ("that reminds me of Rome", False),
         ("don't remind me", False),
@@ -130,6 +151,38 @@ def test_the_text_keeps_its_lines_and_letters():
 )
 def test_a_request_is_told_from_other_chat(message, is_request):
     assert is_reminder_request(message) is is_request
+
+
+@pytest.mark.parametrize(
+    ("phrase", "doubt"),
+    [
+        ("tomorrow at 6 run", Doubt.AMBIGUOUS),
+        ("on 01/02 invoice", Doubt.AMBIGUOUS),
+        ("on 01/02 after lunch invoice", Doubt.NOT_UNDERSTOOD),
+        ("mañana at 6 run", Doubt.NOT_UNDERSTOOD),
+        ("every other friday at 6 run", Doubt.NOT_UNDERSTOOD),
+    ],
+)
+def test_only_what_was_read_whole_is_ambiguous(phrase, doubt):
+    assert read_reminder(phrase, ROME, NOW).doubt is doubt
+
+
+@pytest.mark.parametrize(
+    ("message", "label"),
+    [
+        ("every day at 9 summarise my PRs", "0 9 * * *"),
+        ("send me the weather tomorrow at 8", "01-07 08:00"),
+        ("on friday tell me if the parcel came", "01-08 09:00"),
+        ("remind me to cancel the trial on friday", "01-08 09:00"),
+        ("find flights on 3 March", None),
+        ("let me know if it rains tomorrow at 5pm", None),
+        ("don't send the news on sundays", None),
+        ("please cancel the briefing at 8pm", None),
+    ],
+)
+def test_the_schedule_of_any_request_is_read_unless_it_may_be_the_topic(message, label):
+    said = read_schedule(message, ROME, NOW)
+    assert (said and understood(said.schedule)) == (label and labelled(label))
 
 
 def test_any_mix_of_words_gives_a_coming_time_or_a_question():
@@ -145,13 +198,36 @@ def test_any_mix_of_words_gives_a_coming_time_or_a_question():
 
 
 @pytest.mark.parametrize(
-    "piece", ["at 1 and ", "mon ", "1", "in 1h ", ", ", '"', "-", "9pm x ", "|", "daily until "]
+    "piece",
+    [
+        *("at 1 and ", "mon ", "1", "in 1h ", ", ", '"', "-", "9pm x ", "|", "daily until "),
+        *("twenty ", "in the ", "“", "a", "été ", "1.", "? ", "daily " + "go for " * 600),
+    ],
+    ids=lambda piece: piece[:12],
 )
-def test_the_longest_message_is_answered_quickly(piece):
-    started = process_time()
-    answer = read_reminder(f"tomorrow {piece * 5000}"[: MAX_REMINDER_LENGTH - 1] + "x", ROME, NOW)
-    assert answer.text
-    assert process_time() - started < 0.5
+def test_the_work_for_a_message_is_small_and_grows_no_faster_than_its_length(piece):
+    def work_at(length):
+        message = f"tomorrow {piece * length}"[: length - 1] + "x"
+        assert read_reminder(message, ROME, NOW).text  # It also compiles what it needs.
+        return work_of(lambda: read_reminder(message, ROME, NOW))
+
+    longest = work_at(MAX_REMINDER_LENGTH)
+    assert longest < 1_000_000
+    assert longest < 5 * work_at(MAX_REMINDER_LENGTH // 4)
+
+
+def test_a_search_that_backtracks_counts_as_work():
+    assert work_of(lambda: re.match(r"(?:a+)+b", "a" * 20)) > 10_000
+
+
+def test_the_grammar_is_not_loaded_before_it_is_needed():
+    code = (
+        "import sys; from wakeful.scheduler.schedules.words import moment, reader; "
+        "assert moment.depends_on_zone('2027-03-14T15:00'); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    loaded = {name.rpartition(".")[2] for name in modules if ".schedules.words." in name}
+    assert loaded == {"moment", "reader", "when"}
 
 
 def test_a_longer_message_is_refused():
