@@ -14,10 +14,10 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.app import until
 from tests.support.automation import save
 from tests.support.homes import write_home
 from tests.support.process import Wakeful
+from tests.support.waiting import until
 from wakeful.core.home import Home
 from wakeful.gateway.store import open_store
 from wakeful.lifecycle.job_files.sync import JobFileSync

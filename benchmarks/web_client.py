@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 
 import aiohttp
 
-from tests.support.app import until
 from tests.support.process import Wakeful
+from tests.support.waiting import until
 
 TOKEN = "benchmark-web-token"
 SETTINGS = {"web": {"enabled": True, "port": 0}, "env": {"WAKEFUL_WEB_TOKEN": TOKEN}}

@@ -7,10 +7,10 @@ import socket
 
 import aiohttp
 
-from tests.support.app import until
 from tests.support.automation import save
 from tests.support.homes import MEMBER, OWNER, write_home
 from tests.support.models import hang
+from tests.support.waiting import until
 
 SECRET = "github-secret-for-tests"
 PULL = {

@@ -7,11 +7,11 @@ import signal
 
 import pytest
 
-from tests.support.app import until
 from tests.support.homes import OWNER, write_home
 from tests.support.models import call, hang
 from tests.support.process import READY
 from tests.support.terminal import in_terminal
+from tests.support.waiting import until
 
 CTRL_C = "\x03"
 KEY = "sk-ant-the-right-key"

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from tests.support.app import until
 from tests.support.automation import backdate, save, send
 from tests.support.homes import MEMBER, write_home
 from tests.support.models import call
 from tests.support.plugins import install
 from tests.support.server import LoopbackServer
+from tests.support.waiting import until
 from wakeful.gateway import Gateway
 from wakeful.scheduler.tables import Job
 

@@ -2,10 +2,10 @@
 
 import re
 
-from tests.support.app import until
 from tests.support.homes import MEMBER, OWNER, STRANGER
 from tests.support.models import call
 from tests.support.process import Wakeful
+from tests.support.waiting import until
 
 
 async def test_a_chat_makes_a_job_and_its_result_reaches_only_its_author(wakeful, telegram, model):

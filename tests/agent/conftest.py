@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.app import until
 from tests.support.models import call
 from tests.support.site import FakeSite
+from tests.support.waiting import until
 from wakeful.agent.tables import Approval, Entry
 
 GROUP = "chat:-500"

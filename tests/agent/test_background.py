@@ -3,10 +3,9 @@ import asyncio
 import pytest
 
 from tests.agent.conftest import GROUP, results, step_until
-from tests.support.app import until
 from tests.support.homes import MEMBER
 from tests.support.models import call
-from tests.support.waiting import release
+from tests.support.waiting import release, until
 from wakeful.agent.background import (
     MONITOR_GATHER_SECS,
     MONITOR_PAUSE_SECS,

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.app import until
 from tests.support.homes import MEMBER, OWNER, STRANGER
 from tests.support.models import call
+from tests.support.waiting import until
 from wakeful.bot.invites import LIFETIME, create_owner_link
 from wakeful.scheduler.tables import Delivery, Job
 

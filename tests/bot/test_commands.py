@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.app import until
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call, fail
+from tests.support.waiting import until
 from wakeful.chat.commands import COMMANDS
 from wakeful.chat.job_pages import JOBS_A_PAGE
 from wakeful.scheduler.tables import Job, Run

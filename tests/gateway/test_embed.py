@@ -10,9 +10,9 @@ from tortoise import Model, fields, timezone
 from tortoise.context import TortoiseContext, get_current_context
 from tortoise.transactions import in_transaction
 
-from tests.support.app import until
 from tests.support.automation import save
 from tests.support.homes import OWNER, write_home
+from tests.support.waiting import until
 from wakeful.core.errors import UserError
 from wakeful.gateway import Gateway
 

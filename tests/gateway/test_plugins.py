@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from tests.support.app import until
 from tests.support.models import call
 from tests.support.plugins import install
+from tests.support.waiting import until
 from wakeful.core.loops import stop
 from wakeful.scheduler.tables import Event
 

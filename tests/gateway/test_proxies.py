@@ -3,10 +3,10 @@
 import pytest
 
 from tests.gateway.ops.test_monitoring import SECRET_PATH, Watchdog
-from tests.support.app import until
 from tests.support.homes import OWNER
 from tests.support.proxy import PASSWORD, FakeProxy
 from tests.support.telegram import FakeTelegram
+from tests.support.waiting import until
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ from importlib.resources import files
 
 import pytest
 
-from tests.support.app import until
 from tests.support.homes import MEMBER
 from tests.support.models import call, fail, hang
+from tests.support.waiting import until
 from wakeful.scheduler.tables import Run
 
 both = pytest.mark.both_databases

@@ -12,11 +12,12 @@ from aiohttp import web
 
 from tests.live.ollama import MODEL, URL_VARIABLE
 from tests.live.requests import HELD_OUT, TUNING
-from tests.support.app import App, until
+from tests.support.app import App
 from tests.support.homes import OWNER, write_home
 from tests.support.models import call, fail
 from tests.support.process import Wakeful
 from tests.support.server import LoopbackServer
+from tests.support.waiting import until
 from wakeful.agent.tables import Entry
 from wakeful.scheduler.tables import Job
 from wakeful.scheduler.views.text import next_times

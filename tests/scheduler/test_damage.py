@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.app import until
+from tests.support.waiting import until
 from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.views.why import explain
 

@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.app import until
+from tests.support.waiting import until
 
 WAKEFUL = Path(sys.executable).with_name("wakeful")
 READY = "Wakeful is running"

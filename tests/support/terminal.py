@@ -7,8 +7,8 @@ import pty
 import termios
 from contextlib import asynccontextmanager
 
-from tests.support.app import until
 from tests.support.process import WAKEFUL
+from tests.support.waiting import until
 
 
 class Terminal:

@@ -1,4 +1,4 @@
-"""The only module in which tests sleep. A ruff rule holds that.
+"""The only module in which tests sleep. tests/test_waiting.py holds that.
 
 Prefer an event, a fake's `wait_for` or the manual clock. These are for what gives no signal.
 """

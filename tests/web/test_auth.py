@@ -10,7 +10,7 @@ import pytest
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from tests.support.app import until
+from tests.support.waiting import until
 from tests.web.conftest import BEARER, SETTINGS, TOKEN, client_for, serving, socket_to
 from wakeful.core.errors import UserError
 from wakeful.scheduler.tables import Run

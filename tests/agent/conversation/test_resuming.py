@@ -1,8 +1,8 @@
 import pytest
 
 from tests.agent.conftest import SOON, both_apis, results
-from tests.support.app import until
 from tests.support.models import call, fail, hang
+from tests.support.waiting import until
 from wakeful.scheduler.tables import Job
 
 pytestmark = pytest.mark.both_databases

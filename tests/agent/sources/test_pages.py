@@ -2,7 +2,7 @@ import psutil
 import pytest
 
 from tests.agent.conftest import step_until
-from tests.support.app import until
+from tests.support.waiting import until
 from wakeful.agent.conversation.prompts import untrusted
 from wakeful.agent.sources import readable
 from wakeful.agent.sources.pages import read_page

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.app import until
 from tests.support.homes import MEMBER, OWNER, STRANGER
 from tests.support.models import call, cut_stream, fail, hang
 from tests.support.telegram import HANG
+from tests.support.waiting import until
 from wakeful.bot.inbound.downloads import MAX_DOWNLOAD_BYTES
 from wakeful.bot.outbound.previews import FIRST_SIGN_SECS
 from wakeful.bot.tables import Arrival

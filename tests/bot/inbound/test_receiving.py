@@ -5,11 +5,11 @@ from io import FileIO
 
 import pytest
 
-from tests.support.app import until
 from tests.support.faults import refuse, unwritable
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call
 from tests.support.telegram import DROP, HANG, FakeTelegram
+from tests.support.waiting import until
 from wakeful.bot.api import bot_username
 from wakeful.bot.inbound.arrivals import prune_handled
 from wakeful.bot.tables import Arrival

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.app import until
 from tests.support.homes import MEMBER, OWNER
+from tests.support.waiting import until
 from wakeful.bot.inbound.updates import parse_update
 from wakeful.bot.tables import Arrival
 

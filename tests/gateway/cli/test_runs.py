@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from tests.support.app import until
 from tests.support.models import call, fail, hang
+from tests.support.waiting import until
 from wakeful.core.home import Home
 from wakeful.gateway.store import open_store
 

@@ -8,9 +8,9 @@ import pytest
 import tzlocal
 from pydantic import BaseModel
 
-from tests.support.app import until
 from tests.support.faults import sql
 from tests.support.homes import OWNER
+from tests.support.waiting import until
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
 from wakeful.gateway.config.config import Config

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from tests.support.app import until
 from tests.support.automation import backdate, save, send
+from tests.support.waiting import until
 from wakeful.core.errors import NotAllowedError
 from wakeful.core.loops import stop
 from wakeful.lifecycle.job_files import sync

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.app import until
 from tests.support.clock import at
+from tests.support.waiting import until
 from wakeful.core.errors import UserError
 from wakeful.scheduler.runs.outcome import Result, SkippedError
 from wakeful.scheduler.views.text import describe_state

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from tests.support.app import until
 from tests.support.homes import MEMBER, OWNER
+from tests.support.waiting import until
 from wakeful.core.errors import PermanentError, TransientError
 from wakeful.core.loops import stop
 from wakeful.scheduler.addresses import Chat, Destination

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.app import until
 from tests.support.homes import MEMBER, OWNER
+from tests.support.waiting import until
 from wakeful.core.errors import PermanentError, TransientError
 from wakeful.scheduler.jobs.spec import Action
 from wakeful.scheduler.runs import states as run_states
