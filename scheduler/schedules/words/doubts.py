@@ -77,6 +77,9 @@ _TIME_LIKE = _any_of(
     r"\b(?:at|after|before) (?:lunch|dinner|bed) ?time\b",
     rf"\b(?:{MONTH}|{WEEKDAY})[./-]?\d|\d[./-]?{MONTH}\b|\bin 20\d\d\b",
     rf"\b(?:{MONTH}|{_HOLIDAY}(?:['’]?s)?(?: day| eve)?|q[1-4]){_ALONE}",
+    # Nothing but words of time follow the time.
+    rf"\|(?:\W{{1,4}}(?:{_NUMBER}|{ORDINAL}|{_UNIT}s?|half|quarter|past|end|next|last|of|the)\b)"
+    r"{1,6}\W{0,3}$",
     r"^\W*(?:week|month|year)ly(?! \w+ +\|)",
 )
 
