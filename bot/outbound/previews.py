@@ -53,14 +53,16 @@ class Previews:
             await asyncio.Event().wait()
 
     def _watch(self, run: Run, text: str | None) -> None:
-        if run.id not in self._previews:
-            if text is not None and (chat := run.session_id.chat):
-                task = self._best_effort.start(partial(self._show, run.id, chat))
-                self._previews[run.id] = _Preview(task, text)
-        elif text is None:
-            self._previews.pop(run.id).task.cancel()
-        else:
-            self._previews[run.id].text = text
+        """Follow a turn's answer so far. None means that the turn is over."""
+        preview, chat = self._previews.get(run.id), run.session_id.chat
+        if text is None:
+            if preview:
+                self._previews.pop(run.id).task.cancel()
+        elif preview:
+            preview.text = text
+        elif chat:
+            task = self._best_effort.start(partial(self._show, run.id, chat))
+            self._previews[run.id] = _Preview(task, text)
 
     async def _show(self, run_id: int, chat: Chat) -> None:
         """The first error ends it: a preview is not worth a retry."""
@@ -69,10 +71,12 @@ class Previews:
             await self._context.clock.sleep(_TICK_SECS if tick else FIRST_SIGN_SECS)
             text = self._previews[run_id].text
             has_draft = not chat.is_group and len(text) >= SHORTEST_DRAFT and text != drafted
-            if (tick % _TYPING_TICKS and not has_draft) or await self._is_paused(run_id, chat):
+            is_typing_due = tick % _TYPING_TICKS == 0
+            if not (has_draft or is_typing_due) or await self._is_paused(run_id, chat):
                 continue
             if has_draft:
-                await self._draft(run_id, chat, drafted := text)
+                await self._draft(run_id, chat, text)
+                drafted = text
             else:
                 async with self._client.calling() as bot:
                     await bot.send_chat_action(chat.id, ChatAction.TYPING, chat.topic)
