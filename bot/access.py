@@ -1,4 +1,4 @@
-"""Who gets in: invitations, and the one line that a stranger gets."""
+"""Who gets in: invitations, and the one line for a stranger or an anonymous sender."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from functools import partial
 
 from telegram import ChatMember, Message, User
 
+from wakeful.bot.api import BotApi
 from wakeful.bot.best_effort import BestEffortCalls
 from wakeful.bot.inbound import messages
 from wakeful.bot.inbound.arrivals import once
@@ -15,12 +16,14 @@ from wakeful.bot.outbound.sender import Sender
 from wakeful.bot.tables import Arrival, Invite
 from wakeful.chat.members import describe_person
 from wakeful.chat.personal_commands import welcome
+from wakeful.core.context import Context
 from wakeful.core.errors import UserError
 from wakeful.core.text import shorten
 from wakeful.core.users import UNPAIRED_OWNER
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import Chat
-from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.jobs.authors import Authors
+from wakeful.scheduler.outbox.service import Outbox
 
 MOST_STRANGERS_AN_HOUR = 60
 _STRANGER_KEY = "stranger:"
@@ -41,14 +44,17 @@ def name_of(user: User) -> str:
 
 @dataclass(frozen=True)
 class Access:
-    scheduler: Scheduler
+    context: Context
+    outbox: Outbox
+    authors: Authors
+    client: BotApi
     sender: Sender
     best_effort: BestEffortCalls
     make_owner: Callable[[int], Awaitable[None]]
 
     async def answer_stranger(self, message: Message, user: User, arrival: Arrival) -> None:
         """Nothing that a stranger says is stored."""
-        context = self.scheduler.context
+        context = self.context
         command = messages.command_in(message, message.text or "")
         code = command.words if command and command.name == "start" else ""
         if code and (invite := await find_invite(context, code)):
@@ -56,7 +62,7 @@ class Access:
                 context.db,
                 partial(context.db.insert_new, arrival),
                 partial(self._admit, user, invite),
-                partial(self.scheduler.outbox.post, Chat(user.id).destination),
+                partial(self.outbox.post, Chat(user.id).destination),
             )
         elif await self._may_answer(user.id):
             if code:
@@ -76,7 +82,7 @@ class Access:
             self.best_effort.start(partial(self._tell_known_group, messages.chat_of(message), line))
 
     async def _admit(self, user: User, invite: Invite) -> None:
-        people, outbox = self.scheduler.context.people, self.scheduler.outbox
+        people, outbox = self.context.people, self.outbox
         which = {"makes_owner": True} if invite.makes_owner else {"digest": invite.digest}
         if not await Invite.filter(**which).delete():
             raise UserError(_BAD_LINK)
@@ -85,22 +91,23 @@ class Access:
         await people.update(user.id, name=name_of(user), invited=not invite.makes_owner)
         if person := people.find(user.id):
             actor = Actor(person, Chat(user.id).session, from_chat=True)
-            await outbox.tell(user.id, await welcome(self.scheduler.context, actor))
-            await self.scheduler.authors.welcome_back(person)
+            await outbox.tell(user.id, await welcome(self.context, actor))
+            await self.authors.welcome_back(person)
             if not person.is_owner:
                 await outbox.tell_owner(
                     f"{describe_person(person)} has joined. /users lists everyone."
                 )
 
     async def _tell_known_group(self, chat: Chat, line: str) -> None:
-        """Anyone can add a bot to a group. It speaks only where one of its people is."""
-        if await self._has_allowed_member(chat):
+        """Anyone can add a bot to a group. It speaks only where its people are, or have used it."""
+        was_used = await self.outbox.has_written_to(chat.destination)
+        if was_used or await self._has_allowed_member(chat):
             await self.sender.send_now(chat, line)
 
     async def _has_allowed_member(self, group: Chat) -> bool:
         """Bots cannot list a group's members, so this asks for its admins, and for the owner."""
-        people = self.scheduler.context.people
-        async with self.sender.client.calling() as bot:
+        people = self.context.people
+        async with self.client.calling() as bot:
             admins = await bot.get_chat_administrators(group.id)
             if any(people.find(admin.user.id) for admin in admins):
                 return True
@@ -109,7 +116,7 @@ class Access:
 
     async def _may_answer(self, sender_id: int) -> bool:
         """Once an hour for a stranger or a group. Past a number of them, none is answered."""
-        db, now = self.scheduler.context.db, self.scheduler.context.clock.now()
+        db, now = self.context.db, self.context.clock.now()
         key, hour_ago = f"{_STRANGER_KEY}{sender_id}", now - timedelta(hours=1)
         recent = await Arrival.filter(key__startswith=_STRANGER_KEY, received_at__gt=hour_ago)
         if len(recent) >= MOST_STRANGERS_AN_HOUR or any(one.key == key for one in recent):

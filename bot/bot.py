@@ -35,17 +35,18 @@ class TelegramBot:
         *,
         make_owner: Callable[[int], Awaitable[None]],
     ) -> None:
-        self.scheduler = scheduler
-        self.agent = agent
-        self.settings = settings
-        self.make_owner = make_owner
-        self.chat = chat
+        self._context = scheduler.context
+        self._scheduler = scheduler
+        self._agent = agent
+        self._settings = settings
+        self._make_owner = make_owner
+        self._chat = chat
         self._env = env
         self._receiving = asyncio.Event()
         self._loaded: Wiring | None = None
 
     def account(self) -> Account:
-        return Account.configured(self.settings(), self._env())
+        return Account.configured(self._settings(), self._env())
 
     @property
     def problem(self) -> str | None:
@@ -65,7 +66,7 @@ class TelegramBot:
 
     async def owner_link(self) -> str | None:
         """A one-use link that makes its opener the owner, if one is needed and can be had."""
-        context = self.scheduler.context
+        context = self._context
         if context.people.owner.id == UNPAIRED_OWNER and self.account().token:
             with suppress(WorkError, TimeoutError):
                 return await create_owner_link(context, await self._username(_LINK_SECS))
@@ -105,7 +106,15 @@ class TelegramBot:
         if self._loaded is None:
             from wakeful.bot.wiring import Wiring
 
-            self._loaded = Wiring(self, self._receiving)
+            self._loaded = Wiring(
+                self._scheduler,
+                self._agent,
+                self._chat,
+                account=self.account,
+                settings=self._settings,
+                make_owner=self._make_owner,
+                receiving=self._receiving,
+            )
         return self._loaded
 
     async def _username(self, seconds: float) -> str:
@@ -113,7 +122,7 @@ class TelegramBot:
 
     async def _with_account(self, duty: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Carry out the duty while there is a token, and start it anew for another account."""
-        saved = self.scheduler.context.db.signals.listen(Topic.SETTINGS)
+        saved = self._context.db.signals.listen(Topic.SETTINGS)
         while True:
             account = self.account()
             async with asyncio.TaskGroup() as tasks:

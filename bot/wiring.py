@@ -1,8 +1,9 @@
 """Puts the bot together. Importing this loads python-telegram-bot."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
 
+from wakeful.agent.agent import Agent
 from wakeful.bot.access import Access
 from wakeful.bot.api import BotApi
 from wakeful.bot.best_effort import BestEffortCalls
@@ -11,6 +12,7 @@ from wakeful.bot.inbound.backlog import Backlog
 from wakeful.bot.inbound.callbacks import PressHandler
 from wakeful.bot.inbound.dialogue import Dialogue
 from wakeful.bot.inbound.downloads import Downloads
+from wakeful.bot.inbound.edits import Edits
 from wakeful.bot.inbound.inbox import Inbox
 from wakeful.bot.inbound.receiver import Receiver
 from wakeful.bot.menu import Menu
@@ -18,33 +20,43 @@ from wakeful.bot.outbound.previews import Previews
 from wakeful.bot.outbound.rate_limit import RateLimiter
 from wakeful.bot.outbound.sender import Sender
 from wakeful.bot.outbound.storage_alarm import StorageAlarm
+from wakeful.bot.settings import Account, TelegramSettings
+from wakeful.chat.service import ChatService
 from wakeful.core.db.signals import Topic
 from wakeful.core.loops import repeat, together
-
-if TYPE_CHECKING:
-    from wakeful.bot.bot import TelegramBot
+from wakeful.scheduler.scheduler import Scheduler
 
 _HOUR_SECS = 3600
 
 
 class Wiring:
-    def __init__(self, bot: "TelegramBot", receiving: asyncio.Event) -> None:
-        scheduler, agent = bot.scheduler, bot.agent
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        agent: Agent,
+        chat: ChatService,
+        *,
+        account: Callable[[], Account],
+        settings: Callable[[], TelegramSettings],
+        make_owner: Callable[[int], Awaitable[None]],
+        receiving: asyncio.Event,
+    ) -> None:
         self._context = context = scheduler.context
-        self.client = client = BotApi(bot.account)
-        limiter = RateLimiter(context.clock, lambda: bot.settings().messages_per_second)
-        self.sender = sender = Sender(scheduler, client, limiter)
+        outbox, authors = scheduler.outbox, scheduler.authors
+        self.client = client = BotApi(account)
+        limiter = RateLimiter(context.clock, lambda: settings().messages_per_second)
+        self.sender = sender = Sender(context, outbox, authors, client, limiter)
         self._best_effort = best_effort = BestEffortCalls(context.db)
         self.previews = Previews(context, agent, client, sender, best_effort)
 
-        access = Access(scheduler, sender, best_effort, bot.make_owner)
-        dialogue = Dialogue(context, scheduler.outbox, bot.chat)
-        presses = PressHandler(
-            context, scheduler.outbox, bot.chat.buttons, client, sender, best_effort
-        )
-        inbox = Inbox(scheduler, client, sender, access, dialogue, presses)
-        self.receiver = Receiver(scheduler, client, inbox, receiving)
-        self._backlog = Backlog(scheduler, client, Downloads(context, agent, client), dialogue)
+        access = Access(context, outbox, authors, client, sender, best_effort, make_owner)
+        dialogue = Dialogue(context, outbox, chat)
+        presses = PressHandler(context, outbox, chat.buttons, client, sender, best_effort)
+        edits = Edits(context, outbox, client)
+        inbox = Inbox(context, outbox, authors, client, access, dialogue, presses, edits)
+        self.receiver = Receiver(context, outbox, client, inbox, receiving)
+        downloads = Downloads(context, agent, client)
+        self._backlog = Backlog(context, outbox, client, downloads, dialogue)
         self._menu = Menu(context, client)
         self._alarm = StorageAlarm(context, sender)
 

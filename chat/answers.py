@@ -45,6 +45,16 @@ class Answers:
             return await self._scheduler.move_to(actor.person, text)
         return None
 
+    async def look_up_place(self, message: Incoming) -> None:
+        """If it may name their place, look that up. Only a process's first look-up is slow."""
+        if command := message.command:
+            if command.name == "timezone" and command.words:
+                await _is_a_place(command.words)
+        elif not message.person.zone_is_known and await find_question(
+            Subject.CITY, message.actor, message.said_at
+        ):
+            await _is_a_place(message.text)
+
     async def _to_approval(self, message: Incoming) -> Notice | None:
         text, approvals = message.text.strip(), self._agent.approvals
         allows = _YES.fullmatch(text) is not None

@@ -10,6 +10,7 @@ from wakeful.core.context import Context
 from wakeful.core.errors import UserError
 from wakeful.core.text import count
 from wakeful.core.time.moments import DailyWindow
+from wakeful.core.time.zones import describe_zone
 from wakeful.core.users import UNPAIRED_OWNER
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.authors import Moves
@@ -32,7 +33,8 @@ async def welcome(context: Context, actor: Actor) -> str:
     )
     if not person.zone_is_known:
         return opening + await _ask_for_city(context, actor)
-    return f"{opening}Your time zone is {person.zone.key}. If not, send /timezone and your city."
+    zone = describe_zone(person.zone)
+    return f"{opening}Your time zone is {zone}. If not, send /timezone and your city."
 
 
 async def timezone(call: Invocation) -> Notice:

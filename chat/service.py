@@ -33,6 +33,10 @@ class ChatService:
         self.turns = Turns(scheduler, agent)
         ModelSwitch(agent, installation.save_model).register()
 
+    async def prepare(self, message: Incoming) -> None:
+        """Do slow work before the transaction opens, since every reminder waits for its end."""
+        await self._answers.look_up_place(message)
+
     async def receive(self, message: Incoming) -> Outcome:
         """The reply, or the turn that will give one. Raises `UserError` for a refusal.
 
@@ -52,6 +56,7 @@ class ChatService:
         follow every message in the same way.
         """
         check_length(message.text)
+        await self.prepare(message)
         try:
             async with self._context.db.transaction():
                 outcome = await self.receive(message)

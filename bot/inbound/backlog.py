@@ -16,12 +16,13 @@ from wakeful.bot.inbound.arrivals import close_waiting, explain_failure, once
 from wakeful.bot.inbound.dialogue import Dialogue
 from wakeful.bot.inbound.downloads import Downloads
 from wakeful.bot.tables import Arrival
+from wakeful.core.context import Context
 from wakeful.core.db.query import Query
 from wakeful.core.db.signals import Topic
 from wakeful.core.loops import repeat, stop
 from wakeful.core.secrets import Secrets
 from wakeful.scheduler.addresses import Destination
-from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.outbox.service import Outbox
 
 GATHER_SECS = 1.0
 _MOST_PARTS = 40
@@ -31,11 +32,16 @@ _WAITING_SESSIONS = Query("SELECT DISTINCT waits_in FROM inbox WHERE waits_in > 
 
 class Backlog:
     def __init__(
-        self, scheduler: Scheduler, client: BotApi, downloads: Downloads, dialogue: Dialogue
+        self,
+        context: Context,
+        outbox: Outbox,
+        client: BotApi,
+        downloads: Downloads,
+        dialogue: Dialogue,
     ) -> None:
-        self._db = scheduler.context.db
-        self._clock = scheduler.context.clock
-        self._outbox = scheduler.outbox
+        self._db = context.db
+        self._clock = context.clock
+        self._outbox = outbox
         self._client = client
         self._downloads = downloads
         self._dialogue = dialogue

@@ -14,6 +14,7 @@ from wakeful.chat.incoming import Incoming
 from wakeful.chat.service import ChatService
 from wakeful.core.context import Context
 from wakeful.core.errors import UserError
+from wakeful.core.users import Person
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.views.text import Notice
 
@@ -26,6 +27,11 @@ class Dialogue:
     context: Context
     outbox: Outbox
     chat: ChatService
+
+    async def prepare(self, message: Message, person: Person, username: str) -> None:
+        """Call it before the transaction in which `answer` runs."""
+        session, text = messages.chat_of(message).session, messages.text_of(message, username)
+        await self.chat.prepare(Incoming(person, session, text, self._said_at(message)))
 
     async def answer(
         self, parts: Sequence[Message], username: str, fetched: Downloaded = _NOTHING_FETCHED

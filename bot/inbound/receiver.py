@@ -15,9 +15,10 @@ import structlog
 from wakeful.bot.api import UPDATE_KINDS, BotApi
 from wakeful.bot.errors import OtherPollerError, WebhookSetError
 from wakeful.bot.inbound.inbox import Inbox
+from wakeful.core.context import Context
 from wakeful.core.db.backend import StorageError
 from wakeful.core.errors import NotAllowedError, TransientError, UserError, WorkError
-from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.outbox.service import Outbox
 
 log = structlog.get_logger()
 
@@ -36,11 +37,11 @@ class _OtherPoller(NamedTuple):
 
 class Receiver:
     def __init__(
-        self, scheduler: Scheduler, client: BotApi, inbox: Inbox, started: asyncio.Event
+        self, context: Context, outbox: Outbox, client: BotApi, inbox: Inbox, started: asyncio.Event
     ) -> None:
         self.problem: str | None = None
-        self._clock = scheduler.context.clock
-        self._outbox = scheduler.outbox
+        self._clock = context.clock
+        self._outbox = outbox
         self._client = client
         self._inbox = inbox
         self._started = started

@@ -14,10 +14,12 @@ from wakeful.bot.outbound.keyboards import keyboard
 from wakeful.bot.outbound.rate_limit import RateLimiter
 from wakeful.bot.outbound.split import MAX_UNITS, Chunk, headed, render, units, with_urls
 from wakeful.chat.members import INVITATION_KEY
+from wakeful.core.context import Context
 from wakeful.core.errors import PermanentError
 from wakeful.scheduler.addresses import Chat
+from wakeful.scheduler.jobs.authors import Authors
 from wakeful.scheduler.outbox.buttons import Button
-from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.tables import Delivery
 from wakeful.scheduler.workers.dispatcher import Progress
 
@@ -39,10 +41,18 @@ class _Part(NamedTuple):
 
 
 class Sender:
-    def __init__(self, scheduler: Scheduler, client: BotApi, limiter: RateLimiter) -> None:
-        self._scheduler = scheduler
-        self._context = scheduler.context
-        self.client = client
+    def __init__(
+        self,
+        context: Context,
+        outbox: Outbox,
+        authors: Authors,
+        client: BotApi,
+        limiter: RateLimiter,
+    ) -> None:
+        self._outbox = outbox
+        self._authors = authors
+        self._context = context
+        self._client = client
         self._limiter = limiter
 
     async def send(self, delivery: Delivery, progress: Progress) -> None:
@@ -66,7 +76,7 @@ class Sender:
         if await self.is_held(chat):
             return
         await self._limiter.wait_for_turn(chat.id)
-        async with self.client.calling() as bot:
+        async with self._client.calling() as bot:
             markup = keyboard(buttons)
             if chunk is None:
                 await bot.edit_message_reply_markup(chat.id, message_id, reply_markup=markup)
@@ -82,12 +92,12 @@ class Sender:
 
     async def is_held(self, chat: Chat) -> bool:
         """Whether a delivery is waiting out a rate limit or an outage, as all else then should."""
-        return await self._scheduler.outbox.is_held(chat.destination)
+        return await self._outbox.is_held(chat.destination)
 
     async def _parts(self, delivery: Delivery) -> list[_Part]:
         text = delivery.text
         if (delivery.key or "").startswith(INVITATION_KEY):
-            text += f"\n{await create_member_link(self._context, await self.client.username())}"
+            text += f"\n{await create_member_link(self._context, await self._client.username())}"
         style: dict[str, Any] = {"markdown": delivery.markdown, "title": delivery.title}
         if len(text) > _RENDERED_IN_THE_LOOP:
             chunks = await asyncio.to_thread(render, text, **style)
@@ -107,7 +117,7 @@ class Sender:
         try:
             await self._post(chat, part)
         except ChatMovedError as moved:
-            await self._scheduler.authors.follow_chat(chat, Chat(moved.new_chat_id))
+            await self._authors.follow_chat(chat, Chat(moved.new_chat_id))
             return await self._place(Chat(moved.new_chat_id), part)
         except TopicGoneError as gone:
             if chat.topic is None:
@@ -129,7 +139,7 @@ class Sender:
         if part.file:
             await self._upload(chat, part, part.file)
             return
-        async with self.client.calling() as bot:
+        async with self._client.calling() as bot:
             await bot.send_message(
                 chat.id,
                 part.chunk.text,
@@ -158,7 +168,7 @@ class Sender:
         }
         if file.suffix.lower() in _PHOTO_SUFFIXES and len(content) <= MAX_PHOTO_BYTES:
             try:
-                async with self.client.calling_at_length() as bot:
+                async with self._client.calling_at_length() as bot:
                     await bot.send_photo(chat.id, content, **options)
             except (BadFormattingError, ChatMovedError, TopicGoneError):
                 raise
@@ -166,7 +176,7 @@ class Sender:
                 await self._limiter.wait_for_turn(chat.id)
             else:
                 return
-        async with self.client.calling_at_length() as bot:
+        async with self._client.calling_at_length() as bot:
             await bot.send_document(chat.id, content, **options)
 
 

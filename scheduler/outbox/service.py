@@ -154,6 +154,10 @@ class Outbox:
         now = self._context.clock.now()
         return await Delivery.exists(lane=destination.lane, status=_PENDING, retry_at__gt=now)
 
+    async def has_written_to(self, destination: Destination) -> bool:
+        """Whether any message that is still kept was for its chat."""
+        return await Delivery.exists(lane=destination.lane)
+
     async def count_waiting(self, destination: Destination | None = None) -> int:
         """How many deliveries, there or anywhere, should have gone out by now."""
         waiting = Delivery.filter(status=_PENDING, release_at__lte=self._context.clock.now())

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from wakeful.core.context import Context
 from wakeful.core.text import count, shorten
 from wakeful.core.time.moments import describe_moment
+from wakeful.core.time.zones import describe_zone
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.authors import Moves
 from wakeful.scheduler.jobs.service import Change
@@ -86,7 +87,7 @@ class Receipts:
     def for_zone(self, zone: ZoneInfo, moves: Moves) -> Notice:
         now = self._context.clock.now().astimezone(zone)
         moved = f" {count(moves.moved, 'job')} moved with it." if moves.moved else ""
-        lines = [f"Your time zone is {zone.key}, where it is {now:%H:%M} now.{moved}"]
+        lines = [f"Your time zone is {describe_zone(zone)}, where it is {now:%H:%M} now.{moved}"]
         listed = moves.one_shots[:_MOST_MOVES_LISTED]
         lines += [f"• {job.name}: {describe_state(job, now)}" for job in listed]
         if more := len(moves.one_shots) - len(listed):

@@ -149,3 +149,10 @@ async def test_other_anonymous_messages_get_no_answer(chat, telegram):
     await telegram.wait_for(lambda: any(one.status for one in telegram.calls_to("getChatMember")))
     await chat.ask("hello")
     assert [sent.chat_id for sent in telegram.sent] == [OWNER]
+
+
+async def test_a_group_that_has_used_the_bot_is_told_though_its_admins_are_hidden(chat, telegram):
+    group = telegram.add_group(creator=None)
+    await chat.ask("hello", MEMBER, mention=True, chat_id=group)
+    telegram.say_anonymously(group, "hello", mention=True)
+    assert "anonymous admin" in (await telegram.next_message(group)).text
