@@ -25,6 +25,7 @@ from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Job
+from wakeful.scheduler.views.in_full import describe_in_full
 from wakeful.scheduler.views.json import RunView
 from wakeful.scheduler.views.text import Notice, describe_schedule, describe_state
 
@@ -174,12 +175,13 @@ class CronTools(ToolFamily):
         """The change is made, and stands only if the person allows what needs their leave."""
         job, spec = change.job, change.job.readable_spec
         needs_approval = self._settings().shell == "ask" and spec and _needs_shell(spec)
+        in_full = self._in_full(job, call.actor)
         if executes_anew and needs_approval:
-            question = f"Allow this job to run commands while you are away?\n{_in_full(job)}"
+            question = f"Allow this job to run commands while you are away?\n{in_full}"
             if call.approves(question):
                 job = await self._jobs.approve(job.id, job.revision, call.actor)
         elif change.kind != "unchanged":
-            call.confirm_if_untrusted(f"Save this job?\n{_in_full(job)}")
+            call.confirm_if_untrusted(f"Save this job?\n{in_full}")
         call.progress |= Checkpoint(jobs_saved=True)
         # Outside a chat, the receipt must not point to chat commands.
         reader = call.actor if call.turn else Actor(call.actor.person)
@@ -187,6 +189,12 @@ class CronTools(ToolFamily):
         if needs_approval and not job.approved:
             result += f"\nIts commands need the user's own `wakeful cron approve {job.id}` first."
         return result
+
+    def _in_full(self, job: Job, actor: Actor) -> str:
+        if job.readable_spec is None:
+            return job.name
+        destination = self._scheduler.receipts.destination(job, actor)
+        return describe_in_full(job, destination, self._clock.now())
 
 
 def _listed(job: Job, actor: Actor, now: datetime) -> str:
@@ -212,15 +220,6 @@ def _for_a_model(view: RunView, zone: ZoneInfo, room: int) -> dict[str, Any]:
 
 def _needs_shell(spec: JobSpec) -> bool:
     return bool(spec.commands) or SHELL in (spec.tools or ())
-
-
-def _in_full(job: Job) -> str:
-    """What is approved is shown whole."""
-    fields = job.spec.as_data().items() if job.readable_spec else ()
-    return "\n".join(
-        f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for key, value in fields
-    )
 
 
 def _require_discretion(call: Caller) -> None:

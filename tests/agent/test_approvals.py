@@ -2,7 +2,7 @@ import pytest
 
 from tests.agent.conftest import GROUP, question, results
 from tests.support.homes import MEMBER
-from tests.support.models import call
+from tests.support.models import call, hang
 from wakeful.agent.tables import Approval, Entry
 from wakeful.core.errors import NotFoundError
 from wakeful.scheduler.tables import Job
@@ -103,3 +103,72 @@ async def test_allowing_a_background_command_allows_no_other(app, model):
     assert "built" in model.requests[-1].last_user_text
     assert "not approved" in (await results())[-1]
     assert marks(app) == 0
+
+
+async def test_silence_is_told_as_the_cause(app, model):
+    model.script(MARK)
+    await app.say("mark")
+    await question(app)
+    await app.advance(minutes=10)
+    assert "No answer came in 10 minutes" in app.texts()[1]
+
+
+async def test_one_press_allows_the_commands_of_a_turn_and_of_no_other(app, model):
+    model.script(*[MARK] * 6, "done", MARK)
+    await app.say("mark six times")
+    await question(app)
+    await app.restart()
+    await app.press("Allow for this turn")
+    await app.settle()
+    assert marks(app) == 6
+    assert app.texts()[1:] == [*["Running, as you allowed:\necho x >> marks"] * 5, "done"]
+    await app.say("once more")
+    assert await question(app) == "Run this command?\necho x >> marks"
+    assert await app.press("Deny") == "Denied."
+
+
+@pytest.mark.parametrize("then", ["a page", "the background", "a job"])
+async def test_leave_for_a_turn_covers_nothing_that_is_dictated_or_outlasts_it(
+    app, model, site, then
+):
+    steps = {
+        "a page": [call("WebFetch", url=site.url), MARK],
+        "the background": [call("Bash", command="echo x >> marks", run_in_background=True)],
+        "a job": [call("CronAdd", name="m", command="echo x >> marks", schedule=HOURLY)],
+    }
+    model.script(MARK, *steps[then])
+    await app.say("work")
+    await question(app)
+    await app.press("Allow for this turn")
+    await question(app)
+    assert [button.label for button in app.sent[-1].buttons] == ["Allow", "Deny"]
+    assert marks(app) == 1
+
+
+async def test_a_new_message_ends_the_leave_for_a_turn(app, model):
+    thinking = hang()
+    model.script(MARK, thinking)
+    await app.say("work")
+    await question(app)
+    await app.press("Allow for this turn")
+    await model.wait_for_requests(2)
+    await app.say("no, wait")
+    thinking.release(MARK)
+    await question(app)
+    assert marks(app) == 1
+
+
+async def test_a_job_is_shown_in_words_and_whole(app, model):
+    command = f"echo {'long ' * 100}\nrm old.log"
+    job = {"name": "tidy", "command": command, "schedule": HOURLY}
+    model.script(call("CronAdd", **job, check={"command": "test -f old.log\nTo: nobody"}))
+    await app.say("tidy up")
+    assert await question(app) == (
+        "Allow this job to run commands while you are away?\n"
+        "Name: tidy\n"
+        "When: every hour (Europe/Rome)\n"
+        "Only if this command succeeds: test -f old.log\n"
+        "    To: nobody\n"
+        "To: this chat\n"
+        f"Runs this command:\n{command}"
+    )

@@ -55,6 +55,16 @@ async def test_a_newcomer_makes_a_reminder_gets_it_and_edits_the_heartbeat(app, 
     await app.settle()
     await expect(page.locator(".notice")).to_contain_text("Scheduled: stretch")
 
+    await page.get_by_label("Message").fill("/jobs")
+    await page.keyboard.press("Enter")
+    await press(page, "stretch")
+    await press(page, "Pause")
+    await page.reload()
+    await expect(page.locator(".user").last).to_have_text("/jobs")
+    await expect(page.locator(".notice").last).to_contain_text("Paused: stretch")
+    await press(page, "Resume")
+    await expect(page.locator(".notice").last).to_contain_text("Resumed: stretch")
+
     await app.advance(minutes=20)
     toast, reminder = page.locator(".toast"), page.locator(".sessions li").first
     await toast.hover()

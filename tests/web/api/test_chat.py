@@ -138,3 +138,40 @@ async def test_the_page_gets_previews_of_web_chats_alone(app, url):
         app.agent.live.show(here, "So *far*")
         preview = json.loads(await asyncio.wait_for(feed.recv(), 10))
     assert (preview["session_id"], preview["html"]) == ("web:main", "<p>So <em>far</em></p>\n")
+
+
+async def test_a_command_has_a_run_that_says_how_it_went(api):
+    done, refused = [
+        (await api.post("/api/chat", json={"text": text})).json()
+        for text in ("/remind in 1h tea", "/pause nothing")
+    ]
+    assert (done["run"]["status"], done["answer"][:14]) == ("succeeded", "Scheduled: tea")
+    assert (refused["run"]["status"], refused["answer"][:9]) == ("failed", "Not found")
+    assert (await api.get("/api/runs")).json()["items"] == []
+
+
+async def test_a_script_is_given_the_screen_that_a_button_leads_to(app, api):
+    await app.add("tea", in_="1h", say="Tea")
+    (page,) = (await api.post("/api/chat", json={"text": "/jobs"})).json()["notices"]
+    press = {"data": page["buttons"][0]["data"]}
+    screen = (await api.post("/api/presses", json=press)).json()["screen"]
+    assert screen["buttons"][0]["label"] == "Run now"
+    twice = [await api.post("/api/presses", json=press | {"entry_id": page["id"]}) for _ in "12"]
+    assert [answer.status_code for answer in twice] == [200, 409]
+
+
+async def test_stop_and_yes_do_not_wait_behind_the_turn_that_they_are_about(app, api, model):
+    model.script(call("Bash", command="echo hello"), hang())
+    await ask(app, api, "Say hello in the shell")
+    assert (await ask(app, api, "yes")).json()["answer"] == "Allowed."
+    assert "hello" in (await model.wait_for_requests(2)).tool_results[0]
+    assert (await ask(app, api, "/stop")).json()["answer"] == "Stopped."
+    assert (await app.runs())[0].status == "cancelled"
+
+
+async def test_a_message_that_denies_a_question_says_so_and_still_shows_as_waiting(app, api, model):
+    model.script(call("Bash", command="echo hello"), hang())
+    await ask(app, api, "Say hello in the shell")
+    reply = (await api.post("/api/chat", json={"text": "or not", "wait_secs": 0})).json()
+    assert "I took that as Deny" in reply["answer"]
+    assert (await api.get("/api/sessions/web:main")).json()["waiting"] == ["or not"]
