@@ -103,7 +103,8 @@ class Executor:
             return await self.commands.run_once(turn, action.command)
         if turn.attended:
             return await self._chat(turn)
-        events = prompts.describe_events(turn.request.events) if turn.request.events else ""
+        seen = turn.request.events
+        events = prompts.describe_events(seen, turn.person.zone) if seen else ""
         answer = await self.conversation.answer(
             turn, "\n\n".join(filter(None, [action.body, news, events]))
         )

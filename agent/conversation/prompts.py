@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from wakeful.agent.reminders.read_request import ReadRequest
 from wakeful.agent.turn import Turn
@@ -14,12 +15,10 @@ from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.runs.request import Cause, SeenEvent
 
 _WHO = "You are Wakeful, a personal assistant that comes back to people on time. Be brief."
-_BASICS = """\
-Markdown works. Each message opens with the time in [brackets], written by the system. \
-All times are local."""
+_BASICS = "Markdown works. The system opens each message with the local time in [brackets]."
 _IN_A_CHAT = """\
-You cannot act later unless you call a scheduling tool. Give it times as the user said them: \
-it does the date arithmetic. The user gets a receipt, so don't repeat it."""
+You cannot act later unless you call a scheduling tool. Give it only what was asked for, and times \
+as they were said. The user gets a receipt, so don't repeat it."""
 _IN_A_SMALL_CHAT = """\
 When the user names a later time or a repeat, call CronAdd and do not do the task now."""
 _UNATTENDED = """\
@@ -48,12 +47,12 @@ class Instructions:
 
     def _surroundings(self, turn: Turn) -> Iterator[str]:
         if turn.talks and (commands := self.chat_commands(turn.actor())):
-            yield f"The user can type these commands, and no others: {', '.join(commands)}."
+            yield f"The user's commands are only: {', '.join(commands)}."
         if turn.may_use(SHELL):
             names = ", ".join(["PATH", "HOME", *sorted(self.variables())])
             yield (
-                f"Shell commands get no variables but the locale's and {names}; the owner adds "
-                "more in [tools] pass_env. A job's command gets its events on stdin, as JSON lines."
+                f"Shell variables: {names} (more by [tools] pass_env). "
+                "A job's command reads its events from stdin, as JSON lines."
             )
 
 
@@ -96,9 +95,10 @@ def without_outside_text(text: str) -> str:
     return _OUTSIDE.sub("[Outside text, not shown again. Fetch or Recall it if needed.]", text)
 
 
-def describe_events(events: tuple[SeenEvent, ...]) -> str:
+def describe_events(events: tuple[SeenEvent, ...], zone: ZoneInfo) -> str:
     share = _EVENT_CHARS // len(events)
-    return "What started this run:\n" + untrusted("\n".join(_fit(one, share) for one in events))
+    local = [one.model_copy(update={"timestamp": one.timestamp.astimezone(zone)}) for one in events]
+    return "What started this run:\n" + untrusted("\n".join(_fit(one, share) for one in local))
 
 
 def _fit(event: SeenEvent, most: int) -> str:

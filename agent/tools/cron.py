@@ -63,7 +63,7 @@ class CronTools(ToolFamily):
 
     @tool(
         "CronAdd",
-        "Schedule a task or a reminder for later, once or repeating. Give only what was asked for.",
+        "Schedule a task or a reminder for later, once or repeating.",
         accepts=cron_arguments.accepted_by_add,
         offers=cron_arguments.offered_by_add,
         atomic=True,
@@ -96,7 +96,7 @@ class CronTools(ToolFamily):
 
     @tool(
         "CronUpdate",
-        "Change a job's fields, as in CronAdd. The rest stay. enabled=false pauses.",
+        "Change any CronAdd fields of a job; reset clears them. enabled=false pauses.",
         accepts=cron_arguments.accepted_by_update,
         offers=cron_arguments.offered_by_update,
         atomic=True,

@@ -26,20 +26,18 @@ from wakeful.scheduler.schedules.words.reader import Question, read_reminder
 Fields = dict[str, Any]
 
 HINTS = {
-    "when": 'In English, as the user said it: "in 20 minutes", "friday 6pm", "every day at 9am". '
-    'Or "2027-03-14 15:00", or cron',
-    "say": "A reminder's text, sent as it is",
-    "prompt": "A task that you do then. Self-contained: nobody can answer or approve anything, "
-    "and you cannot change jobs",
-    "command": "Shell; its output is sent",
+    "when": "English words (in 20 min, friday 6pm, every day at 9am), 2027-03-14 15:00, or cron",
+    "say": "A reminder's fixed text",
+    "prompt": "Or a self-contained task, run unattended: it cannot ask or change jobs",
+    "command": "Or shell",
     "check_command": "Run only if it exits 0",
-    "check_url": "Run only if this page changed",
-    "deliver": "origin, all, none, user id, file:PATH, webhook:URL",
-    "nag": '"10m": repeat until Done',
-    "session_mode": "main sees this chat, persistent its own runs",
-    "tools": "List Bash here to use it",
-    "event_type": "In place of when",
-    "ready_by": "Start early, deliver on the dot",
+    "check_url": "Run only if it changed",
+    "deliver": "origin|all|none|user id|file:PATH|webhook:URL",
+    "nag": "10m: repeat until Done",
+    "session_mode": "main sees this chat",
+    "tools": "Must list Bash to use it",
+    "event_type": "Instead of when",
+    "ready_by": "Deliver on the dot",
 }
 NOT_OFFERED = {"expr", "every_ms", "at", "in", "session_id"}
 """`when` says the first four more easily, and a model knows no session's id."""
@@ -50,6 +48,8 @@ _SHORT_HINTS = {
     "say": "Only for a plain reminder, in place of prompt",
 }
 _SHORT_UPDATE = ("when", "say", "prompt", "enabled")
+# Listing every field a second time would add a tenth to each request.
+_OFTEN_CHANGED = (*_SHORT_UPDATE, "command", "deliver", "nag", "until", "timezone")
 _OWNERS = {"workspace"}
 _COMMANDS = {"command", "check_command"}
 _NEEDED = {"name", "when", "schedule", "prompt", "say", "command", "enabled"}
@@ -116,7 +116,7 @@ def accepted_by_update() -> Schema:
 
 
 def offered_by_add(audience: Audience) -> Schema:
-    names = _SHORT_HINTS if audience.has_small_context else _offered(audience, but="enabled")
+    names = _SHORT_HINTS if audience.has_small_context else _offered(audience)
     hints = _SHORT_HINTS if audience.has_small_context else HINTS
     fields = {
         name: _shown(name) | ({"description": hints[name]} if name in hints else {})
@@ -127,19 +127,22 @@ def offered_by_add(audience: Audience) -> Schema:
 
 
 def offered_by_update(audience: Audience) -> Schema:
-    names = _SHORT_UPDATE if audience.has_small_context else _offered(audience, but="name")
-    fields = {"name": _TEXT} | {name: _shown(name) for name in names}
+    names = _SHORT_UPDATE if audience.has_small_context else _OFTEN_CHANGED
+    fields = {name: _shown(name) for name in ("name", *names) if name not in _refused(audience)}
     if not audience.has_small_context:
-        fields |= {"new_name": _TEXT, "reset": _TEXTS | {"description": "Fields to clear"}}
+        fields |= {"new_name": _TEXT, "reset": _TEXTS}
     return {"type": "object", "properties": fields, "required": ["name"]}
 
 
-def _offered(audience: Audience, *, but: str) -> list[str]:
-    hidden = NOT_OFFERED | {but}
-    hidden |= set() if audience.is_owner else _OWNERS
-    hidden |= set() if audience.may_run_commands else _COMMANDS
-    names = dict.fromkeys(("name", "when", "say", *_parts()))
+def _offered(audience: Audience) -> list[str]:
+    hidden = NOT_OFFERED | _refused(audience) | {"enabled"}
+    names = dict.fromkeys(("name", "when", "say", "prompt", *_parts()))
     return [name for name in names if name not in hidden]
+
+
+def _refused(audience: Audience) -> set[str]:
+    refused = set() if audience.is_owner else _OWNERS
+    return refused if audience.may_run_commands else refused | _COMMANDS
 
 
 def _shown(name: str) -> Schema:

@@ -5,6 +5,7 @@ import pytest
 from tests.support.homes import MEMBER
 from wakeful.core.permissions import MEMBER_TOOLS, permits
 from wakeful.gateway.vetting import built_in_tools
+from wakeful.scheduler.events.service import NewEvent
 
 
 async def test_it_is_told_the_names_of_the_variables_that_a_command_gets(app, model):
@@ -12,7 +13,7 @@ async def test_it_is_told_the_names_of_the_variables_that_a_command_gets(app, mo
     await app.chat("hi")
     await app.chat("hi", MEMBER)
     owners, members = (request.system for request in model.requests)
-    assert "HOME, SHOP_ID;" in owners
+    assert "HOME, SHOP_ID (" in owners
     assert "north-17" not in owners
     assert "SHOP_ID" not in members
 
@@ -36,3 +37,18 @@ async def test_a_small_context_gets_few_tools_or_those_that_its_job_lists(app, m
 
 def test_each_tool_that_members_are_granted_exists():
     assert all(any(permits([name], tool) for tool in built_in_tools()) for name in MEMBER_TOOLS)
+
+
+async def test_it_is_told_the_commands_that_the_person_can_type(app, model):
+    await app.chat("hi")
+    await app.chat("hi", MEMBER)
+    owners, members = (request.system for request in model.requests)
+    assert "/remind" in members
+    assert ("/model" in owners, "/model" in members) == (True, False)
+
+
+async def test_the_time_of_an_event_is_local(app, model):
+    await app.add(on="door.rang", prompt="Who is it?")
+    await app.scheduler.events.ingest(NewEvent.parse({"event_type": "door.rang", "source": "door"}))
+    await app.settle()
+    assert "2027-01-08T11:00:00+01:00" in model.requests[0].last_user_text

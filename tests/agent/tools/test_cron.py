@@ -33,7 +33,8 @@ def offered(app, tool, person=None):
 
 
 def blanks(app, tool):
-    fields = {name: BLANKS[field["type"]] for name, field in offered(app, tool).items()}
+    listed = offered(app, "CronAdd") | offered(app, tool)
+    fields = {name: BLANKS[field["type"]] for name, field in listed.items()}
     return fields | {"max_retries": None, "schedule": {"kind": "cron", "expr": ""}, "check": {}}
 
 
@@ -126,10 +127,11 @@ async def test_runs_are_told_in_local_time(app, cron):
 
 async def test_every_job_field_is_offered_flat_unless_it_is_left_out_on_purpose(app):
     add, update = offered(app, "CronAdd"), offered(app, "CronUpdate")
-    assert JobSpec.model_fields.keys() - update.keys() - NOT_OFFERED == {"schedule", "check"}
+    flattened = {"schedule", "check"}
+    assert JobSpec.model_fields.keys() - {*add, *update} - NOT_OFFERED == flattened
     assert update.keys() - add.keys() == {"enabled", "new_name", "reset"}
     assert HINTS.keys() <= add.keys()
-    assert all("type" in field and "properties" not in field for field in update.values())
+    assert all("type" in field and "properties" not in field for field in add.values())
 
 
 async def test_what_would_be_refused_is_not_offered(app):

@@ -214,7 +214,7 @@ async def test_requests_are_small_and_keep_their_start_for_the_cache(app, model)
     run = await app.chat("again")
     first, second = model.requests
     assert set(first.tools) == set(built_in_tools())
-    assert first.size <= 10_000
+    assert first.size <= 8000
     assert (first.system, first.messages[0]) == (second.system, second.messages[0])
     assert run.cached_tokens > 1000
 
