@@ -8,6 +8,7 @@ from wakeful.agent.details import NO_DETAILS, Details
 from wakeful.agent.tables import Entry, Role
 from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.context import Context
+from wakeful.core.db.query import Query
 from wakeful.core.db.signals import Topic
 from wakeful.core.text import cut_middle, shorten
 from wakeful.scheduler.addresses import Destination, SessionId, SessionKind
@@ -25,6 +26,16 @@ from wakeful.scheduler.workers.retention import delete_old
 NOTICES = SessionId("web:notices")
 """The session in which an owner without a chat reads their notices."""
 _LONGEST_NOTE = 8000
+
+_MAKE_PRIVATE = Query("UPDATE sessions SET private_to = {person_id} WHERE id = {id}")
+_RESTART = Query("""
+    UPDATE sessions SET summary = '', private_to = NULL,
+        context_from = (SELECT coalesce(max(id), 0) + 1 FROM entries WHERE session = {id})
+    WHERE id = {id}""")
+_TOUCH = Query("""
+    INSERT INTO sessions (id, kind, title, updated_at, unread, context_from, summary)
+    VALUES ({id}, {kind}, {title}, {now}, {unread}, 0, '')
+    ON CONFLICT (id) DO UPDATE SET updated_at = {now}, unread = sessions.unread OR {unread}""")
 
 
 class Sessions:
@@ -53,8 +64,7 @@ class Sessions:
             if turn.private and not turn.attended:
                 await self.mark(turn, Checkpoint(private=True))
             if turn.private and not turn.session.chat:
-                sql = "UPDATE sessions SET private_to = $2 WHERE id = $1"
-                await self._db.query(sql, turn.session, turn.person.id)
+                await self._db.query(_MAKE_PRIVATE, id=turn.session, person_id=turn.person.id)
             return await self.append(turn, Role.USER, text, Details(preamble=preamble))
 
     async def mark(
@@ -125,12 +135,7 @@ class Sessions:
     async def restart(self, session: str) -> None:
         """Start a fresh transcript. Recall still finds the old one."""
         async with self._db.transaction(Topic.SESSIONS):
-            await self._db.query(
-                """UPDATE sessions SET summary = '', private_to = NULL, context_from =
-                       (SELECT coalesce(max(id), 0) + 1 FROM entries WHERE session = $1)
-                   WHERE id = $1""",
-                session,
-            )
+            await self._db.query(_RESTART, id=session)
 
     async def note_results(self, finished: Sequence[Finished]) -> None:
         """What a run sent joins the context of each chat that got it."""
@@ -189,12 +194,11 @@ class Sessions:
 
     async def _touch(self, sessions: list[tuple[SessionId, str, bool]]) -> None:
         now = self._context.clock.now()
-        await self._db.for_each(
-            """INSERT INTO sessions (id, kind, title, updated_at, unread, context_from, summary)
-               VALUES ($1, $2, $3, $4, $5, 0, '')
-               ON CONFLICT (id) DO UPDATE SET updated_at = $4, unread = sessions.unread OR $5""",
-            ((id_, id_.kind, title, now, new) for id_, title, new in sorted(sessions)),
+        rows = (
+            {"id": id_, "kind": id_.kind, "title": title, "now": now, "unread": unread}
+            for id_, title, unread in sorted(sessions)
         )
+        await self._db.for_each(_TOUCH, rows)
 
 
 def _joined_sessions(run: Run, destinations: Sequence[Destination]) -> set[SessionId]:

@@ -1,8 +1,7 @@
-"""The open database: transactions, signals, and plain SQL for the paths that must be quick."""
+"""The open database: transactions, signals, and named queries for the paths that must be quick."""
 
 import asyncio
 import contextvars
-import re
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
@@ -13,7 +12,7 @@ from tortoise import BaseDBAsyncClient, Model
 from tortoise.context import TortoiseContext
 
 from wakeful.core.db.backend import Backend, StorageError
-from wakeful.core.db.fields import UNREADABLE, as_instant, layout_of, to_parameter
+from wakeful.core.db.fields import UNREADABLE, as_instant, layout_of
 from wakeful.core.db.query import Query
 from wakeful.core.db.signals import Signals, Topic
 from wakeful.core.db.writer import Lease, Writer
@@ -73,45 +72,28 @@ class Database:
         if not self.backend.single_writer:
             await self.query(_TAKE_TURN, name=name)
 
-    async def query(
-        self, query: Query | str, /, *numbered: object, **values: object
-    ) -> Sequence[Mapping[str, Any]]:
-        return await self._client.execute_query_dict(*self._statement(query, numbered, values))
+    async def query(self, query: Query, /, **values: object) -> Sequence[Mapping[str, Any]]:
+        dialect = self.backend.dialect
+        parameters = query.parameters(dialect, values)
+        return await self._client.execute_query_dict(query.sql(dialect), parameters)
 
-    async def rows(
-        self, table: type[_Row], query: Query | str, /, *numbered: object, **values: object
-    ) -> list[_Row]:
-        client = self._client
+    async def rows(self, table: type[_Row], query: Query, /, **values: object) -> list[_Row]:
+        dialect, client = self.backend.dialect, self._client
         executor = client.executor_class(model=table, db=client)
-        return await executor.execute_select(*self._statement(query, numbered, values))
+        return await executor.execute_select(query.sql(dialect), query.parameters(dialect, values))
 
-    def _statement(
-        self, query: Query | str, numbered: Sequence[object], values: Mapping[str, object]
-    ) -> tuple[str, list[object]]:
-        if isinstance(query, str):
-            if self.backend.single_writer:
-                query = re.sub(r"FOR UPDATE( SKIP LOCKED)?", "", query).replace("$", "?")
-            return query, [to_parameter(value) for value in numbered]
-        return query.sql(self.backend.dialect), query.parameters(self.backend.dialect, values)
-
-    async def instant(
-        self, query: Query | str, /, *numbered: object, **values: object
-    ) -> datetime | None:
+    async def instant(self, query: Query, /, **values: object) -> datetime | None:
         """The one moment, or NULL, that a statement selects. A damaged one counts as NULL."""
-        (row,) = await self.query(query, *numbered, **values)
+        (row,) = await self.query(query, **values)
         moment = as_instant(*row.values())
         return None if moment == UNREADABLE else moment
 
-    async def for_each(self, query: Query | str, batch: Iterable[Any]) -> None:
+    async def for_each(self, query: Query, batch: Iterable[Mapping[str, object]]) -> None:
         """Run the statement once for each mapping of values."""
-        if isinstance(query, str):
-            sql, _ = self._statement(query, (), {})
-            parameters = [[to_parameter(value) for value in values] for values in batch]
-        else:
-            sql = query.sql(self.backend.dialect)
-            parameters = [query.parameters(self.backend.dialect, values) for values in batch]
+        dialect = self.backend.dialect
+        parameters = [query.parameters(dialect, values) for values in batch]
         if parameters:
-            await self._client.execute_many(sql, parameters)
+            await self._client.execute_many(query.sql(dialect), parameters)
 
     async def insert_new(self, row: Model) -> bool:
         """Insert the row and set its id, unless one of its unique values is taken."""

@@ -1,7 +1,7 @@
 from tests.acceptance.crashes import Storm
 
 
-async def test_the_promises_hold_through_kills_and_faults(tmp_path):
+async def test_the_promises_hold_through_kills_and_faults(tmp_path, database_url):
     tally = await Storm(tmp_path, seed=1, kills=8, one_shots=100).run()
 
     assert tally.broken == []

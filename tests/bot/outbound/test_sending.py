@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.app import until
 from tests.support.bot_api.rules import MAX_PHOTO_BYTES
+from tests.support.faults import unwritable
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call, hang
 from tests.support.telegram import LOSE_ANSWER, Status
@@ -251,16 +252,14 @@ async def test_all_chats_together_keep_to_messages_per_second(clock):
     assert await turns_taken(clock, range(1, 8), 4, rate=3) == [0, 0, 0, 10, 10, 10, 20]
 
 
-async def test_the_owner_hears_of_a_full_disk_once_and_of_its_end(chat, app, telegram):
-    async def fail_to_write():
-        with pytest.raises(Exception, match="cannot be written"):
-            async with app.db.transaction():
-                raise StorageError("The database cannot be written: database or disk is full.")
-
+async def test_the_owner_hears_of_an_outage_once_and_of_its_end(chat, app, telegram):
     await until(lambda: telegram.commands.get(OWNER))
-    await fail_to_write()
-    assert "disk is full" in (await telegram.next_message(OWNER)).text
-    await fail_to_write()
+    async with unwritable(app.db):
+        for _ in range(2):
+            with pytest.raises(StorageError):
+                await app.add(in_="30d", say="lost")
+            await chat.pass_time(lambda: telegram.sent)
+    assert "cannot be written: attempt to write" in telegram.texts(OWNER)[0]
     await app.add(in_="30d", say="written")
     await chat.pass_time(lambda: telegram.sent[1:])
     assert [text[:24] for text in telegram.texts(OWNER)[1:]] == ["The database works again"]
