@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.app import until
 from tests.support.models import call, hang
+from tests.support.waiting import until
 from tests.web.browser import chromium, find_chromium
 from tests.web.conftest import SETTINGS, TOKEN
 from wakeful.scheduler.tables import Job, Run

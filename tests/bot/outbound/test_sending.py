@@ -4,12 +4,12 @@ import struct
 
 import pytest
 
-from tests.support.app import until
 from tests.support.bot_api.rules import MAX_PHOTO_BYTES
 from tests.support.faults import unwritable
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call, hang
 from tests.support.telegram import LOSE_ANSWER, Status
+from tests.support.waiting import loop_turns, until
 from wakeful.bot.outbound.rate_limit import CHAT_BURST, GROUP_PER_MINUTE, RateLimiter
 from wakeful.core.db.backend import StorageError
 from wakeful.scheduler.addresses import Destination
@@ -232,10 +232,10 @@ async def turns_taken(clock, chat_ids, seconds, rate=30):
 
     tasks = [asyncio.create_task(send(chat_id)) for chat_id in chat_ids]
     for tenth in range(seconds * 10):  # noqa: B007 (`send` reads it)
-        for _ in range(3):
-            await asyncio.sleep(0)
+        await loop_turns(3)
         clock.advance(0.1)
-    await asyncio.wait_for(asyncio.gather(*tasks), 1)
+    await loop_turns(3)
+    assert all(task.done() for task in tasks)
     return times
 
 

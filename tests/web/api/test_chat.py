@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from tests.support.app import until
 from tests.support.homes import MEMBER
 from tests.support.models import call, fail, hang
+from tests.support.waiting import until
 from tests.web.conftest import read_all, socket_to
 from wakeful.scheduler.tables import Job, Run
 from wakeful.web.api import sessions
