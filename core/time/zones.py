@@ -30,17 +30,6 @@ def zone_named(name: str) -> ZoneInfo:
 ZoneName = Annotated[str, AfterValidator(lambda name: zone_named(name).key)]
 
 
-def find_zone(text: str) -> ZoneInfo:
-    """Blocks. Use `places.find_zone`."""
-    from asyncio import run
-    from concurrent.futures import ThreadPoolExecutor
-
-    from wakeful.core.time import places
-
-    with ThreadPoolExecutor() as pool:
-        return pool.submit(run, places.find_zone(text)).result()
-
-
 def describe_zone(zone: ZoneInfo) -> str:
     """Its name. That of a fixed offset has the reverse sign, so it is explained."""
     hours = zone.key.removeprefix("Etc/GMT")

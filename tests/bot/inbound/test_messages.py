@@ -195,6 +195,6 @@ async def test_a_provider_error_reaches_the_chat(chat, model):
 async def test_a_receipt_says_what_both_day_fields_mean(chat, model):
     schedule = {"kind": "cron", "expr": "0 9 1-7 * MON"}
     model.script(call("CronAdd", name="review", schedule=schedule, say="review"), "Done.")
-    receipt = await chat.ask("every first Monday at 9, remind me to review")
+    receipt = await chat.ask("set up the review job, with the cron line 0 9 1-7 * MON")
     assert "MON#1" in receipt.text
     assert "Mon 11 Jan 09:00, Mon 18 Jan 09:00" in receipt.text

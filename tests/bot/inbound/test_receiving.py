@@ -63,12 +63,16 @@ async def test_ids_may_start_anew_after_an_idle_week(chat, app, telegram):
     assert "No jobs yet" in (await chat.ask("/jobs")).text
 
 
-async def test_a_bad_update_leaves_nothing_behind_and_stops_no_other(app, telegram):
-    async def crash(_actor):
+async def test_a_bad_update_leaves_nothing_behind_and_stops_no_other(app, telegram, monkeypatch):
+    receive = app.runtime.chat.receive
+
+    async def crash(message):
+        if message.text != "/status":
+            return await receive(message)
         await app.add("half done", every=60, say="x")
         raise ZeroDivisionError
 
-    app.runtime.bot.describe_status = crash
+    monkeypatch.setattr(app.runtime.chat, "receive", crash)
     telegram.updates.add("message", {"message_id": 1, "chat": "not a chat"})
     telegram.say(OWNER, "/status")
     telegram.say(OWNER, "/jobs")
