@@ -136,6 +136,8 @@ class Failure:
             return RequestRefusedError(
                 f"This {provider} model takes no images{said}. Choose a model with vision."
             )
+        if status == 407:
+            return unreachable(endpoint)
         if status is None:
             return TransientError(
                 f"{provider} failed in the middle of its answer{said}. {_IF_IT_LASTS}"

@@ -5,7 +5,7 @@ numbering of tool calls. So the events pass through `_Events` on their way to it
 """
 
 import json
-from collections import Counter
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -149,12 +149,14 @@ class _Events:
         self._calls = _CallNumbers()
         self._held: _Fragment | None = None
         self._ready: list[bytes] = []
-        self._spent: Counter[str] = Counter()
+        self._chars = 0
+        self._passed_on = 0
+        self._last_textless: object = None
 
     def feed(self, data: bytes) -> bytes:
         *ends, rest = data.split(b"\n")
         for end in ends:
-            line = (self._line + end).removesuffix(b"\r")
+            line = (self._line + end).removesuffix(b"\r").removeprefix(BOM_UTF8)
             self._line.clear()
             if line.startswith(b"data:"):
                 self._data += line[5:] + b" "
@@ -162,11 +164,11 @@ class _Events:
                 self._read(bytes(self._data).strip())
                 self._data.clear()
         self._line += rest
-        longest = max(self._spent["chars"], len(self._line), len(self._data))
+        longest = max(self._chars, len(self._line), len(self._data))
         if (
             longest > MAX_CHARS
             or self.count > MAX_EVENTS
-            or self._spent["sent"] > MAX_JOINED_EVENTS
+            or self._passed_on > MAX_JOINED_EVENTS
         ):
             raise EndlessAnswerError
         ready, self._ready = self._ready, []
@@ -182,17 +184,19 @@ class _Events:
             return
         event = json.loads(data)
         kind = event.get("type") or ""
-        if kind in ("ping", "keepalive"):
-            return
+        event.pop("sequence_number", None)
+        event.pop("obfuscation", None)
         for choice in event.get("choices") or ():
             for call in (choice.get("delta") or {}).get("tool_calls") or ():
                 self._calls.number(call)
         fragment = _Fragment(event, _shape(event, kind))
         fragment.take_texts(fragment.shape)
-        if not fragment.texts and _is_empty_chunk(event):
-            return
+        if not fragment.texts:
+            if _is_empty(event) or event == self._last_textless:
+                return
+            self._last_textless = event
         self.count += 1
-        self._spent["chars"] += sum(len(pieces[0]) for _, _, pieces in fragment.texts)
+        self._chars += sum(len(pieces[0]) for _, _, pieces in fragment.texts)
         if self._held and fragment.texts and fragment.shape == self._held.shape:
             self._held.join(fragment)
         else:
@@ -206,20 +210,22 @@ class _Events:
             event = self._held.whole()
             name = f"event: {event['type']}\n" if "type" in event else ""
             self._ready.append(f"{name}data: {json.dumps(event)}\n\n".encode())
-            self._spent["sent"] += 1
+            self._passed_on += 1
             self._held = None
 
 
 def _shape(event: Json, kind: str) -> object:
     """The part of an event that must be the same, but for its texts, for two to be joined."""
     if kind.endswith("delta") and not event.get("usage"):
-        event.pop("sequence_number", None)
-        event.pop("obfuscation", None)
         return event
     return None if event.get("error") else event.get("choices")
 
 
-def _is_empty_chunk(event: Json) -> bool:
+def _is_empty(event: Json) -> bool:
+    """Of an event with no text: whether it says nothing else either."""
+    match event:
+        case {"type": "ping" | "keepalive"} | {"delta": {"text": ""} | {"thinking": ""}}:
+            return True
     if event.get("type") or event.get("usage") or event.get("error"):
         return False
     return not any(

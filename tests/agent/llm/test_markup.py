@@ -21,6 +21,11 @@ def cleaned(text):
     return clean_reply(reply, ask(tools=[READ])).message
 
 
+@pytest.mark.parametrize("nothing", ["<tool_call>[]</tool_call>", "<tool_call>[]", "[]"])
+def test_an_empty_list_of_calls_is_neither_run_nor_shown(nothing):
+    assert cleaned(nothing) == Message(role="assistant")
+
+
 def previews(text):
     return {preview(text[:length]).strip() for length in range(len(text) + 1)}
 

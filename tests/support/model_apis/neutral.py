@@ -8,6 +8,7 @@ from hashlib import sha256
 
 BYTES_PER_TOKEN = 4
 MIN_CACHED_TOKENS = 1024
+LONGEST_FRAGMENT = 200
 IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 
 
@@ -129,7 +130,7 @@ def fragments(text):
     while start < len(text):
         yield text[start : start + length]
         start += length
-        length = min(length * 2 + 1, 200)
+        length = min(length * 2 + 1, LONGEST_FRAGMENT)
 
 
 class PromptCache:
