@@ -32,6 +32,7 @@ _CALLS_PER_POOL = 16
 _POOL_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=4, keepalive_expiry=30)
 _HELD_SHARE = 100
 """Up to one fragment in this many is held back, to be joined with the next."""
+_DONE = b"[DONE]"
 _TEXT_KEYS = {
     *("content", "text", "refusal", "delta", "arguments", "partial_json"),
     *("thinking", "reasoning", "reasoning_content", "summary"),
@@ -160,7 +161,7 @@ class _Events:
             self._line.clear()
             if line.startswith(b"data:"):
                 self._data += line[5:] + b" "
-            elif not line and self._data:
+            elif not line and self._data.strip():
                 self._read(bytes(self._data).strip())
                 self._data.clear()
         self._line += rest
@@ -180,7 +181,9 @@ class _Events:
         return last + b"".join(self._ready)
 
     def _read(self, data: bytes) -> None:
-        if data in (b"", b"[DONE]"):
+        if data == _DONE:  # A server may keep the connection open after it.
+            self._release()
+            self._ready.append(b"data: %s\n\n" % _DONE)
             return
         event = json.loads(data)
         kind = event.get("type") or ""

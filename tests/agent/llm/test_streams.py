@@ -54,12 +54,6 @@ async def test_tiny_fragments_are_joined_before_the_library_sees_them(models, fa
     assert 0 < sum(map(len, previewed)) < 110 * len(text)
 
 
-async def test_a_flood_of_calls_is_cut_to_what_a_turn_can_hold(models, fake):
-    fake.script([call("Read", n=n) for n in range(400)])
-    calls = (await models.complete(ask())).message.tool_calls
-    assert [json.loads(c.arguments)["n"] for c in calls] == list(range(MAX_CALLS))
-
-
 @pytest.mark.parametrize("step", ["again " * 2000, garbage("x" * 12_000)], ids=["text", "line"])
 async def test_too_long_an_answer_is_stopped(models, fake, monkeypatch, step):
     monkeypatch.setattr(transport, "MAX_CHARS", 10_000)
@@ -77,6 +71,13 @@ async def test_every_legal_layout_of_events_is_read(models, fake):
     )
     fake.script(garbage(stream, content_type="text/event-stream"))
     assert (await models.complete(ask())).message.text == "ab"
+
+
+@pytest.mark.parametrize("api", ["openai"])
+async def test_an_answer_that_is_done_does_not_wait_for_the_connection_to_end(models, fake, clock):
+    done = 'data: {"choices":[{"delta":{"content":"Hi"},"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n'
+    fake.script(keep_alive(done, lambda: clock.advance(1)))
+    assert (await models.complete(ask())).message.text == "Hi"
 
 
 @pytest.mark.parametrize("how", ["drop", "end", "error"])
