@@ -8,12 +8,10 @@ from hashlib import sha256
 from pathlib import Path
 
 from wakeful.agent.details import ShownFile
-from wakeful.agent.llm.messages import Media
-from wakeful.agent.sources.pdf import read_pdf
-from wakeful.core.errors import UserError
+from wakeful.agent.llm.messages import PDF, Media
+from wakeful.agent.llm.tidy import text_of_pdf
 from wakeful.scheduler.runs.request import Attachment
 
-PDF = "application/pdf"
 _SIGNATURES = {
     "image/jpeg": rb"\xff\xd8\xff",
     "image/png": rb"\x89PNG\r\n\x1a\n",
@@ -61,13 +59,7 @@ class TurnFiles:
         return self._shown[file]
 
     async def text_of(self, pdf: Media) -> str:
-        """Its text under its name, or why there is none."""
-        try:
-            text = await read_pdf(base64.b64decode(pdf.base64))
-        except UserError as error:
-            text = str(error)
-        text = self._mask(text) or "It has no text, only pictures, which you cannot see."
-        return f"[The text of {pdf.name}]\n{text}"
+        return self._mask(await text_of_pdf(pdf))
 
 
 def _load_attachment(attachment: Attachment) -> Media | str:

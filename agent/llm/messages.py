@@ -9,6 +9,8 @@ from typing import Any, Literal
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.runs.usage import Usage
 
+PDF = "application/pdf"
+
 
 class ToolCall(StrictModel):
     id: str

@@ -268,7 +268,7 @@ async def _read(stream: StreamedResponse, on_text: OnText | None) -> None:
             case PartDeltaEvent(delta=TextPartDelta(content_delta=more)):
                 text += more
         # A preview reads the whole text, so that of a long one is made less often.
-        if on_text and len(text) > shown * 1.01:
+        if on_text and len(text) > shown * 1.02:
             shown = len(text)
             if visible := preview(text):
                 on_text(visible)

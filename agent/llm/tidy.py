@@ -11,11 +11,10 @@ from dataclasses import replace
 
 from pydantic_core import from_json, to_json
 
-from wakeful.agent.llm.messages import Media, Message, Request, ToolCall
+from wakeful.agent.llm.messages import PDF, Media, Message, Request, ToolCall
 from wakeful.agent.sources.pdf import read_pdf
 from wakeful.core.errors import UserError
 
-PDF = "application/pdf"
 _VISIBLE_TYPES = {"image/jpeg", "image/png", "image/gif", "image/webp", PDF}
 _NOT_IN_NAMES = re.compile(r"[^a-zA-Z0-9_-]")
 _MAX_ID_CHARS = 40
@@ -41,7 +40,8 @@ async def pdfs_as_text(request: Request, context_tokens: int) -> Request:
     most_bytes = max(room // _count_pdfs(request), _LEAST_PDF_BYTES)
     messages = []
     for message in request.messages:
-        texts = [await _text_of(m, most_bytes) for m in message.media if m.media_type == PDF]
+        pdfs = [media for media in message.media if media.media_type == PDF]
+        texts = [_cut(await text_of_pdf(pdf), most_bytes) for pdf in pdfs]
         others = tuple(media for media in message.media if media.media_type != PDF)
         # The person's words come last, since a server that cuts a prompt keeps its end.
         text = "\n\n".join([*texts, message.text])
@@ -49,20 +49,26 @@ async def pdfs_as_text(request: Request, context_tokens: int) -> Request:
     return replace(request, messages=messages)
 
 
+async def text_of_pdf(pdf: Media) -> str:
+    """Its text under its name, or why there is none."""
+    try:
+        text = await read_pdf(b64decode(pdf.base64))
+    except UserError as error:
+        text = str(error)
+    text = text or "It has no text, only pictures, which you cannot see."
+    return f"[The text of {pdf.name}]\n{text}"
+
+
 def _count_pdfs(request: Request) -> int:
     return sum(media.media_type == PDF for message in request.messages for media in message.media)
 
 
-async def _text_of(pdf: Media, most_bytes: int) -> str:
-    try:
-        text = (await read_pdf(b64decode(pdf.base64))).encode()
-    except UserError as error:
-        return f"[Attached, but not readable: {pdf.name}. {error}]"
-    if not text:
-        return f"[Attached, but not readable: {pdf.name}. It has only pictures, as a scan does.]"
-    end = "the end" if len(text) <= most_bytes else "the rest does not fit, and is left out"
-    shown = text[:most_bytes].decode(errors="ignore")
-    return f"[The text of {pdf.name}]\n{shown}\n[{pdf.name}: {end}]"
+def _cut(text: str, most_bytes: int) -> str:
+    encoded = text.encode(errors="replace")
+    if len(encoded) <= most_bytes:
+        return text
+    start = encoded[:most_bytes].decode(errors="ignore")
+    return f"{start}\n[The rest does not fit, and is left out.]"
 
 
 def _pair_results(messages: Iterable[Message]) -> list[Message]:

@@ -30,7 +30,7 @@ MAX_CHARS = 2_000_000
 # burst. Several small pools keep it linear.
 _CALLS_PER_POOL = 16
 _POOL_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=4, keepalive_expiry=30)
-_HELD_SHARE = 100
+_HELD_SHARE = 50
 """Up to one fragment in this many is held back, to be joined with the next."""
 _DONE = b"[DONE]"
 _TEXT_KEYS = {
@@ -166,11 +166,7 @@ class _Events:
                 self._data.clear()
         self._line += rest
         longest = max(self._chars, len(self._line), len(self._data))
-        if (
-            longest > MAX_CHARS
-            or self.count > MAX_EVENTS
-            or self._passed_on > MAX_JOINED_EVENTS
-        ):
+        if longest > MAX_CHARS or self.count > MAX_EVENTS or self._passed_on > MAX_JOINED_EVENTS:
             raise EndlessAnswerError
         ready, self._ready = self._ready, []
         return b"".join(ready)
@@ -185,7 +181,7 @@ class _Events:
             self._release()
             self._ready.append(b"data: %s\n\n" % _DONE)
             return
-        event = json.loads(data)
+        event = json.loads(data.decode())
         kind = event.get("type") or ""
         event.pop("sequence_number", None)
         event.pop("obfuscation", None)

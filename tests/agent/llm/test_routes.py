@@ -75,9 +75,13 @@ async def test_a_header_takes_the_place_of_ours(models, fake, setup):
 
 @pytest.mark.parametrize("api", ["anthropic"])
 async def test_a_key_that_needs_its_workspace_says_how_to_name_it(models, fake, setup):
-    demand = "anthropic-workspace-id is required when authenticating with an identity-linked API key"
-    fake.respond = lambda seen: "ok" if "anthropic-workspace-id" in seen.headers else fail(400, demand)
-    with pytest.raises(PermanentError, match="Put headers = { anthropic-workspace-id"):
+    demand = (
+        "anthropic-workspace-id is required when authenticating with an identity-linked API key"
+    )
+    fake.respond = lambda seen: (
+        "ok" if "anthropic-workspace-id" in seen.headers else fail(400, demand)
+    )
+    with pytest.raises(PermanentError, match=r"Put headers = \{ anthropic-workspace-id"):
         await models.complete(ask())
     update(setup, headers={"anthropic-workspace-id": "wrkspc_1"})
     assert (await models.complete(ask())).message.text == "ok"
@@ -85,7 +89,12 @@ async def test_a_key_that_needs_its_workspace_says_how_to_name_it(models, fake, 
 
 @pytest.mark.parametrize(
     "headers",
-    [{"X-Key": f"{TOKEN}\r\nHost: a"}, {"X-Key": f"{TOKEN}é"}, {f"Key: {TOKEN}": ""}, {"X": [TOKEN]}],
+    [
+        {"X-Key": f"{TOKEN}\r\nHost: a"},
+        {"X-Key": f"{TOKEN}é"},
+        {f"Key: {TOKEN}": ""},
+        {"X": [TOKEN]},
+    ],
 )
 def test_a_bad_header_is_refused_without_its_value(headers):
     with pytest.raises(UserError, match="headers") as caught:

@@ -9,7 +9,6 @@ from tests.agent.llm.conftest import ask, user
 from tests.support.model_apis import neutral
 from tests.support.models import call, cut_stream, fail, garbage, hang, keep_alive
 from wakeful.agent.llm import provider, transport
-from wakeful.agent.llm.answers import MAX_CALLS
 from wakeful.core.errors import PermanentError, TransientError
 
 LONG = user("word " * 4000)
@@ -51,7 +50,7 @@ async def test_tiny_fragments_are_joined_before_the_library_sees_them(models, fa
     fake.script([text, call("Write", text=text)])
     message = (await models.complete(ask(), on_text=lambda text: None)).message
     assert (message.text, json.loads(message.tool_calls[0].arguments)) == (text, {"text": text})
-    assert 0 < sum(map(len, previewed)) < 110 * len(text)
+    assert 0 < sum(map(len, previewed)) < 60 * len(text)
 
 
 @pytest.mark.parametrize("step", ["again " * 2000, garbage("x" * 12_000)], ids=["text", "line"])
@@ -75,7 +74,9 @@ async def test_every_legal_layout_of_events_is_read(models, fake):
 
 @pytest.mark.parametrize("api", ["openai"])
 async def test_an_answer_that_is_done_does_not_wait_for_the_connection_to_end(models, fake, clock):
-    done = 'data: {"choices":[{"delta":{"content":"Hi"},"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n'
+    done = (
+        'data: {"choices":[{"delta":{"content":"Hi"},"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n'
+    )
     fake.script(keep_alive(done, lambda: clock.advance(1)))
     assert (await models.complete(ask())).message.text == "Hi"
 
