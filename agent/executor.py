@@ -17,7 +17,7 @@ from wakeful.core.users import People
 from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.jobs.authors import author_removed
 from wakeful.scheduler.outbox.destinations import reaches_only
-from wakeful.scheduler.runs.checkpoint import CheckResult
+from wakeful.scheduler.runs.checkpoint import Checkpoint, CheckResult
 from wakeful.scheduler.runs.firing import request_of
 from wakeful.scheduler.runs.outcome import JobUnusableError, Result
 from wakeful.scheduler.runs.request import Cause, RunRequest
@@ -62,12 +62,11 @@ class Executor:
                 reason="This first look is what later ones compare with.", seen=finding.seen
             )
         text = await self._produce(turn, finding.news)
-        refused = run.checkpoint.refused
         return Result(
             text,
             () if run.cause == Cause.TASK else destinations,
             markdown=action.prompt is not None,
-            reason=f"Refused in this run: {', '.join(refused)}." if refused else None,
+            reason=_reason(run.checkpoint),
             seen=finding.seen,
             captioned=await self._captioned(run, text) if action.prompt else (),
         )
@@ -145,6 +144,14 @@ class Executor:
         if not is_expected or turn.request.session or turn.works_for_another:
             return False
         return not await self.scheduler.outbox.of_runs([turn.run.id])
+
+
+def _reason(checkpoint: Checkpoint) -> str | None:
+    """What a run that succeeded had to do without."""
+    sentences = list(checkpoint.remarks)
+    if checkpoint.refused:
+        sentences.append(f"Refused in this run: {', '.join(checkpoint.refused)}.")
+    return " ".join(sentences) or None
 
 
 def _bare(text: str) -> str:

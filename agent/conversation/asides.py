@@ -31,7 +31,8 @@ _NARRATION = re.compile(
         let(?:\ me(?!\ know)|['’]s\ (?:{_WORK}))\b
       | I(?:['’]ll|\ will|['’]m\ going\ to|\ am\ going\ to|\ need\ to|\ should|['’]m|\ am)
         \ (?:(?:now|also|first|just|quickly|go|go\ ahead\ and)\ )*(?:{_WORK})(?:\w?ing)?\b
-      | (?:{_WORK})\w?ing\b(?![^,]*,\ \w)(?!.*\b(?:is|are|was|costs?|takes|saves|shows)\b)
+      | (?:{_WORK})\w?ing\b(?=.*(?:…|\.\.|:)$|\D*$)
+        (?![^,]*,\ \w)(?!.*\b(?:is|are|was|costs?|takes|saves|shows|means|helps)\b)
       | (?:one|just\ a|give\ me\ a)\ (?:moment|sec|second|minute)\b | (?:hold|hang)\ on\b
       | (?:einen\ )?moment\b | lass\ mich\b | ich\ (?:schaue|sehe|prüfe|suche|notiere|merke)\b
       | un\ (?:momento?|instant|attimo)\b | déjame\b | voy\ a\b | je\ (?:vais|vérifie|regarde)\b

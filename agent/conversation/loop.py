@@ -194,7 +194,12 @@ class Conversation:
         text = _message(turn, window.entries)
         if turn.talks and await self.backstop.after_answer(turn, text):
             return ""
-        notes = list(window.remarks) if turn.attended or not silence.is_silent(text) else []
+        notes = list(window.remarks)
+        if notes and silence.is_silent(text):
+            if not turn.attended:
+                await self.sessions.mark(turn, Checkpoint(remarks=tuple(notes)))
+                return text
+            text = ""
         parts = [text, *(f"({note})" for note in notes)]
         if last.details.cut_short:
             parts.append(f"({_CUT_SHORT})")

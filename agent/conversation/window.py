@@ -4,6 +4,7 @@ The room goes first to the answer, the tools and the question, and then to memor
 results and the history. Whatever is shortened carries a note that says so.
 """
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -69,7 +70,7 @@ class Window:
         room -= tokens_in([question])
         # The history yields to the turn's own steps, down to a quarter of what is left.
         earlier = self.history.within(max(room - tokens_in(steps), (room - NOTE_TOKENS) // 4))
-        fitted = squeeze(steps, room - tokens_in(earlier))
+        fitted = await asyncio.to_thread(squeeze, steps, room - tokens_in(earlier))
         self._remark_on_cut_results(fitted)
         self._last = [*earlier, question, *fitted]
         return Request(system, self._last, self.tools)

@@ -5,10 +5,12 @@ as `provider_data`. It goes back only to the same model, and only while it is st
 """
 
 from base64 import b64decode
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from hashlib import sha256
+from itertools import groupby
 from typing import Any
 
 import genai_prices
@@ -38,6 +40,7 @@ from wakeful.scheduler.runs.usage import Usage
 REFUSAL = "The model declined to answer this."
 
 _REASONING_FIELD = "reasoning_content"
+_ACKNOWLEDGED = Message(role="assistant", text="OK")
 # Gemini refuses a call without its signature, and documents this one for calls made elsewhere.
 _UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 # OpenRouter states the cost in each answer, and a server of one's own is free.
@@ -108,6 +111,8 @@ class Translation:
 
     def _messages(self) -> list[ModelMessage]:
         history = self.request.messages
+        if self.endpoint.service == "mistral":
+            history = _with_results_answered(history)
         turn_start = max(place for place, message in enumerate(history) if message.role == "user")
         names = {call.id: call.name for message in history for call in message.tool_calls}
         messages: list[ModelMessage] = []
@@ -259,6 +264,20 @@ def _text_of(response: ModelResponse) -> str:
         elif isinstance(part, ToolCallPart):
             pieces.append("\0")
     return "\n\n".join(filter(None, "".join(pieces).split("\0")))
+
+
+def _with_results_answered(history: Sequence[Message]) -> list[Message]:
+    """Mistral refuses a user's message after a tool's result, and only a user can show an image."""
+    messages: list[Message] = []
+    for role, group in groupby(history, key=lambda message: message.role):
+        run = list(group)
+        if role == "user" and messages and messages[-1].role == "tool":
+            messages.append(_ACKNOWLEDGED)
+        if role == "tool" and (media := tuple(one for result in run for one in result.media)):
+            run = [result.model_copy(update={"media": ()}) for result in run]
+            run += [_ACKNOWLEDGED, Message(role="user", media=media)]
+        messages += run
+    return messages
 
 
 def _content(message: Message) -> str | list[str | BinaryContent]:

@@ -29,7 +29,9 @@ class Checkpoint(StrictModel):
     answered: bool = False
     """The code answered the message, in place of a model."""
     warned: bool = False
-    """The person was told that the model's promise is empty."""
+    """The transcript has the notice that goes with its answer, as on a promise that is empty."""
+    remarks: tuple[str, ...] = ()
+    """What the model did not get to see, for a run that sends no answer to say it in."""
     jobs_saved: bool = False
     jobs_added: int = 0
     wakeups: int = 0

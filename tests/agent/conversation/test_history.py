@@ -1,12 +1,12 @@
-import json
 import re
 
 import pytest
 
 from tests.agent.conftest import both_apis
 from tests.support.models import call, fail
+from tests.support.transcripts import calls, result, store
 from wakeful.agent.conversation.history import MOST_NOTES
-from wakeful.agent.tables import Entry, Role
+from wakeful.agent.tables import Role
 
 
 @pytest.mark.both_databases
@@ -82,27 +82,6 @@ async def test_a_context_length_error_causes_one_compaction_and_a_retry(app, mod
     assert app.texts()[-1] == "answer"
 
 
-async def store(app, *entries, run_id=9000):
-    """Add an earlier turn as (role, text, details), with the details in their stored form."""
-    common = {"session": "chat:1001", "run_id": run_id, "created_at": app.clock.now()}
-    async with app.db.transaction():
-        await app.db.insert(
-            [
-                Entry(role=role, text=text, details_json=json.dumps(details), **common)
-                for role, text, details in entries
-            ]
-        )
-
-
-def calls(*ids, arguments="{}", provider_data=None):
-    call = {"name": "CronList", "arguments": arguments, "provider_data": provider_data}
-    return "assistant", "", {"tool_calls": [{"id": one, **call} for one in ids], "cut_short": False}
-
-
-def result(call_id, text="None."):
-    return "tool", text, {"tool_call_id": call_id, "tool": "CronList", "is_error": False}
-
-
 @pytest.mark.both_databases
 @pytest.mark.parametrize("at_once", [400, 20])
 async def test_hundreds_of_calls_in_one_turn_push_nothing_out(app, model, at_once):
@@ -127,24 +106,6 @@ async def test_long_results_of_an_earlier_turn_give_way_to_what_was_said(app, mo
     assert len(model.requests) == 2
     assert "my cat is Tom" in model.requests[-1].text
     assert "characters cut" in model.requests[-1].tool_results[0]
-
-
-@both_apis
-async def test_no_stored_turn_breaks_a_chat(app, model):
-    stale = {"fake": {"thinking": [{"type": "thinking", "thinking": "Hm", "signature": "old"}]}}
-    asked = ("user", "go", {"preamble": "Now"})
-    turns = [
-        [asked, calls("a", provider_data=stale), result("a"), ("assistant", "Done", {})],
-        [asked, calls("a", "b"), result("a", "")],
-        [asked, calls("not an id!", arguments='{"pa'), result("not an id!")],
-        [result("gone"), ("assistant", "", {})],
-    ]
-    await app.chat("my cat is Tom")
-    for run_id, entries in enumerate(turns, 9000):
-        await store(app, *entries, run_id=run_id)
-        await app.chat("and?")
-    assert app.texts() == ["ok"] * 5
-    assert "Tom" in model.requests[-1].text
 
 
 async def test_a_history_whose_calls_are_refused_is_sent_in_plain_words(app, model, use):

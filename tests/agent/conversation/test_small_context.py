@@ -95,6 +95,14 @@ async def test_a_message_that_cannot_fit_keeps_its_ends_and_the_person_is_told(a
     assert app.texts()[1] == "ok"
 
 
+async def test_a_job_that_saw_a_part_says_so_in_its_message_or_else_in_its_record(app, run_job):
+    told = "The job's input is too long for the model"
+    silent = await run_job("NO_REPLY", prompt=TEXTS["figures"][:9000])
+    assert (silent.reason.startswith(told), app.texts()) == (True, [])
+    await run_job("News", prompt=TEXTS["figures"][:9000])
+    assert app.texts()[0].startswith(f"News\n\n({told}")
+
+
 async def test_a_pdf_comes_as_text_that_fits(app, model):
     (path := app.home / "workspace/fares.pdf").write_bytes(pdf(*["Milan 19.90 " * 100] * 20))
     await app.chat(QUESTION, attachments=[Attachment(path=str(path), media_type="application/pdf")])

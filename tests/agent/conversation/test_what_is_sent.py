@@ -17,6 +17,7 @@ BESIDE_CALLS = [
     (f"Sure! {TRAIN} Let me save that.", REMEMBER, "Saved for next time.", TRAIN),
     ("Let me note that: take the bus.", REMEMBER, "Noted.", "Let me note that: take the bus."),
     ("Running late is fine today.", REMEMBER, "Noted.", "Running late is fine today."),
+    ("Starting Monday it leaves at 9.", LOOK, "Done.", "Starting Monday it leaves at 9."),
     ("Trains:\n\n1. 09:14\n2. 09:44", LOOK, "Enjoy the trip!", "Trains:\n\n1. 09:14\n2. 09:44"),
     (TRAIN, REMEMBER, "You should **take the 09:14** from platform 2.", ""),
     ("Let me check.", LOOK, "Done.", ""),
