@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from wakeful.core.context import Context
 from wakeful.core.text import count, shorten
 from wakeful.core.time.moments import describe_moment
+from wakeful.core.time.zones import zone_label
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.service import Jobs
 from wakeful.scheduler.outbox.buttons import Button, Verb, button
@@ -102,7 +103,7 @@ class JobPages:
     def _line(self, job: Job, actor: Actor) -> str:
         line = f"• {job.name}: {shorten(describe_state(job, self.context.clock.now()), 120)}"
         if job.next_run_at and job.zone != actor.person.zone.key:
-            line += f" ({job.zone})"
+            line += f" ({zone_label(job.zone)})"
         if job.author != actor.person.id:
             line += f", by {self._author(job)}"
         return line

@@ -10,7 +10,7 @@ from wakeful.core.context import Context
 from wakeful.core.errors import UserError
 from wakeful.core.text import count
 from wakeful.core.time.moments import DailyWindow
-from wakeful.core.time.zones import describe_zone
+from wakeful.core.time.zones import describe_zone, zone_label
 from wakeful.core.users import UNPAIRED_OWNER
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.authors import Moves
@@ -56,7 +56,7 @@ async def quiet(call: Invocation) -> Notice:
     if hours is None:
         return Notice("You have no quiet hours. To set them: /quiet 22:00-07:00")
     return Notice(
-        f"Quiet hours: {hours} ({person.zone.key}). Alerts wait until they end; "
+        f"Quiet hours: {hours} ({zone_label(person.zone.key)}). Alerts wait until they end; "
         "what you scheduled for a time still comes. /quiet off ends them."
     )
 

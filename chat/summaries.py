@@ -6,6 +6,7 @@ from itertools import groupby
 from wakeful.agent.budget import Budget
 from wakeful.core.text import count, shorten
 from wakeful.core.time.moments import describe_moment
+from wakeful.core.time.zones import zone_label
 from wakeful.core.users import Person
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.service import Ref
@@ -26,7 +27,7 @@ async def week(scheduler: Scheduler, actor: Actor) -> str:
     frequent = [one for one in own if one.is_frequent]
     if not (own or slots):
         return "Nothing is due in the next 7 days. /remind adds something."
-    lines = [f"The next 7 days ({zone.key})"]
+    lines = [f"The next 7 days ({zone_label(zone.key)})"]
     for day, of_day in groupby(slots[:_MOST_SLOTS], lambda slot: slot[0].date()):
         lines += ["", f"{day:%a} {day.day} {day:%b}"]
         lines += [f"{at:%H:%M} {shorten(name, 60)}" for at, name in of_day]

@@ -11,6 +11,7 @@ from wakeful.agent.reminders.read_request import ReadRequest
 from wakeful.agent.turn import Turn
 from wakeful.core.permissions import SHELL
 from wakeful.core.text import cut_middle
+from wakeful.core.time.zones import zone_label
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.runs.request import Cause, SeenEvent
 
@@ -59,7 +60,7 @@ class Instructions:
 def preamble(turn: Turn, now: datetime) -> str:
     run, zone = turn.run, turn.person.zone
     unknown = "" if turn.person.zone_is_known else " (the user's zone is not known yet)"
-    facts = [f"Now: {now.astimezone(zone):%a %Y-%m-%d %H:%M} {zone.key}{unknown}"]
+    facts = [f"Now: {now.astimezone(zone):%a %Y-%m-%d %H:%M} {zone_label(zone.key)}{unknown}"]
     if turn.has_small_context and ReadRequest.of(turn):
         facts = []  # A small model would schedule the job for this time, and it needs none.
     asked_at = f"{run.scheduled_for.astimezone(zone):%a %Y-%m-%d %H:%M}"

@@ -18,6 +18,7 @@ from wakeful.core.errors import NotAllowedError
 from wakeful.core.permissions import SHELL, ToolSettings
 from wakeful.core.text import cut_middle, shorten
 from wakeful.core.time.places import find_zone
+from wakeful.core.time.zones import zone_label
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.service import Change
@@ -162,7 +163,7 @@ class CronTools(ToolFamily):
     @tool("SetTimezone", "Set the user's IANA zone.", atomic=True, chat_only=True, essential=True)
     async def set_zone(self, call: Caller, arguments: ZoneArguments) -> str:
         zone = await find_zone(arguments.zone)
-        call.confirm_if_untrusted(f"Set your time zone to {zone.key}?")
+        call.confirm_if_untrusted(f"Set your time zone to {zone_label(zone.key)}?")
         moved = await self._scheduler.authors.set_zone(call.actor.person, zone)
         return call.show(self._scheduler.receipts.for_zone(zone, moved))
 
@@ -202,7 +203,7 @@ def _listed(job: Job, actor: Actor, now: datetime) -> str:
     spec = job.readable_spec
     is_own = job.author == actor.person.id
     what = shorten(spec.body, 120) if spec and is_own else f"by user {job.author}"
-    when = f"{describe_schedule(job, now)} ({job.zone})"
+    when = f"{describe_schedule(job, now)} ({zone_label(job.zone)})"
     return f"{job.name} (id {job.id}): {when}; {describe_state(job, now)}; {what}"
 
 

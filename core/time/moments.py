@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator
 
 from wakeful.core.errors import UserError
-from wakeful.core.time.zones import instant_of, readings, wall_time
+from wakeful.core.time.zones import instant_of, readings, wall_time, zone_label
 
 MAX_MOMENT_LENGTH = 80
 YEARS = range(1970, 2200)
@@ -73,7 +73,7 @@ def require_future(moment: datetime, zone: ZoneInfo, now: datetime) -> None:
     if now.astimezone(UTC) - moment > PAST_TOLERANCE:
         raise UserError(
             f"{describe_moment(moment, zone, now)} is in the past. "
-            f"It is now {now.astimezone(zone):%a %Y-%m-%d %H:%M} in {zone.key}."
+            f"It is now {now.astimezone(zone):%a %Y-%m-%d %H:%M} in {zone_label(zone.key)}."
         )
 
 

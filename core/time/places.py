@@ -137,7 +137,7 @@ def _zones_at(offset: re.Match[str]) -> list[str]:
     hours, minutes = int(offset["hours"]), 30 if offset["half"] else int(offset["minutes"] or 0)
     sign = 1 if offset["sign"] == "+" else -1
     if not minutes:
-        name = f"etc/gmt{-sign * hours:+}" if hours else "utc"  # IANA's sign is the reverse.
+        name = f"utc{sign * hours:+}" if hours else "utc"
         return [zone_names()[name]] if name in zone_names() else []
     wanted = sign * timedelta(hours=hours, minutes=minutes)
     zones = [zone for zone in ("Asia/Kolkata", *_current_zones()) if wanted in _offsets(zone)]

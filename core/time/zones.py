@@ -18,7 +18,7 @@ MAX_NAME_LENGTH = 64
 
 
 def zone_named(name: str) -> ZoneInfo:
-    """The zone with this IANA name, in any letter case."""
+    """The zone with this IANA name or label, in any letter case."""
     name = name.strip()[:MAX_NAME_LENGTH]
     if known := zone_names().get(name.lower()):
         return ZoneInfo(known)
@@ -30,12 +30,16 @@ def zone_named(name: str) -> ZoneInfo:
 ZoneName = Annotated[str, AfterValidator(lambda name: zone_named(name).key)]
 
 
+def zone_label(name: str) -> str:
+    """An IANA name as people are shown it. IANA calls UTC+2 "Etc/GMT-2", with the reverse sign."""
+    offset = re.fullmatch(r"Etc/GMT([-+][0-9]+)", name)
+    return f"UTC{-int(offset[1]):+}" if offset else name
+
+
 def describe_zone(zone: ZoneInfo) -> str:
-    """Its name. That of a fixed offset has the reverse sign, so it is explained."""
-    hours = zone.key.removeprefix("Etc/GMT")
-    if not re.fullmatch(r"[-+][0-9]+", hours):
-        return zone.key
-    return f"UTC{-int(hours):+} all year, with no summer time ({zone.key})"
+    """For whoever has just chosen it, and may not know that an offset ignores summer time."""
+    label = zone_label(zone.key)
+    return label if label == zone.key else f"{label} all year, with no summer time"
 
 
 def instant_of(wall: datetime, zone: ZoneInfo) -> datetime:
@@ -74,8 +78,9 @@ def wall_time(instant: datetime, zone: ZoneInfo) -> datetime:
 
 @cache
 def zone_names() -> dict[str, str]:
-    """Each IANA name, by its lower case."""
-    return {name.lower(): name for name in tzdata_lines("zones") if name != "Factory"}
+    """Each IANA name, by its lower case and by that of its label."""
+    names = [name for name in tzdata_lines("zones") if name != "Factory"]
+    return {key.lower(): name for name in names for key in (name, zone_label(name))}
 
 
 def tzdata_lines(path: str) -> list[str]:

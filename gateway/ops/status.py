@@ -10,6 +10,7 @@ from tortoise.expressions import Q
 from wakeful.agent.budget import HEARTBEAT, Budget
 from wakeful.core.text import count, shorten
 from wakeful.core.time.moments import describe_moment
+from wakeful.core.time.zones import zone_label
 from wakeful.gateway.store import Store
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.runs.request import Cause
@@ -60,7 +61,7 @@ class Overview:
             f"Jobs: {self.jobs:,}",
         ]
         if self.next_jobs:
-            lines.append(f"Next runs ({self.zone.key}):")
+            lines.append(f"Next runs ({zone_label(self.zone.key)}):")
             lines += [
                 f"  {describe_moment(job.next_run_at, self.zone, self.now)}  {job.name}"
                 for job in self.next_jobs

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from wakeful.core.text import cut_middle
 from wakeful.core.time.durations import parse_duration
 from wakeful.core.time.moments import describe_moment, describe_time
+from wakeful.core.time.zones import zone_label
 from wakeful.core.users import People
 from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.jobs.spec import is_reserved
@@ -95,5 +96,5 @@ def title_now(delivery: Delivery, people: People, now: datetime) -> str | None:
         if is_today
         else f"due {describe_moment(due, zone, now)}"
     )
-    note += f" {zone.key}" if chat.is_group else ""
+    note += f" {zone_label(zone.key)}" if chat.is_group else ""
     return f"{delivery.title} ({note})" if delivery.title else f"Late: {note}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from wakeful.core.time.zones import zone_label
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.schedules.event import EventSchedule
 from wakeful.scheduler.tables import Job
@@ -22,7 +23,7 @@ def describe_in_full(job: Job, destination: str, now: datetime) -> str:
     spec = job.spec
     facts = [
         ("Name", job.name),
-        ("When", f"{describe_schedule(job, now)} ({job.zone})"),
+        ("When", f"{describe_schedule(job, now)} ({zone_label(job.zone)})"),
         *_conditions(spec),
         ("To", destination),
         *((f"Its {place.kind}", place.target) for place in spec.files_and_webhooks),

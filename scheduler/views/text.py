@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from wakeful.core.context import Context
 from wakeful.core.text import count, shorten
 from wakeful.core.time.moments import describe_moment
-from wakeful.core.time.zones import describe_zone
+from wakeful.core.time.zones import describe_zone, zone_label
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.authors import Moves
 from wakeful.scheduler.jobs.service import Change
@@ -98,7 +98,7 @@ class Receipts:
         now, spec = self._context.clock.now(), job.readable_spec
         if spec is None:
             return [f"State: {describe_state(job, now)}"]
-        lines = [f"When: {describe_schedule(job, now)} ({job.zone})"]
+        lines = [f"When: {describe_schedule(job, now)} ({zone_label(job.zone)})"]
         if not job.next_run_at:
             lines.append(f"State: {describe_state(job, now)}")
         elif not spec.is_one_shot:

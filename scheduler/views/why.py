@@ -5,6 +5,7 @@ from datetime import datetime
 from wakeful.core.errors import NotFoundError
 from wakeful.core.text import count, shorten
 from wakeful.core.time.moments import describe_moment
+from wakeful.core.time.zones import zone_label
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.events.filters import passes, type_patterns
 from wakeful.scheduler.events.service import seen
@@ -57,7 +58,7 @@ class _Story:
 
     async def of_job(self, job: Job) -> list[str]:
         schedule, state = describe_schedule(job, self._now), describe_state(job, self._now)
-        lines = [f"{job.name}: {schedule} ({job.zone}); {state.rstrip('.')}."]
+        lines = [f"{job.name}: {schedule} ({zone_label(job.zone)}); {state.rstrip('.')}."]
         if not await self._context.db.cluster.has_server():
             lines.append("Wakeful is not running, so nothing fires or is sent until it starts.")
         if (

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from wakeful.core.text import count, shorten
 from wakeful.core.time.moments import describe_moment
+from wakeful.core.time.zones import zone_label
 from wakeful.gateway.cli.output import (
     AsJson,
     json_array,
@@ -131,7 +132,7 @@ async def agenda(
             for one in coming.prospects
             if one.is_frequent
         ]
-        heading = f"WHEN ({store.owner.person.zone.key})"
+        heading = f"WHEN ({zone_label(store.owner.person.zone.key)})"
         say_table((heading, "JOB"), rows, f"Nothing is due within {count(days, 'day')}.")
         if coming.cost_usd:
             say(f"Expected cost, from past runs: ${coming.cost_usd:.2f}")
@@ -160,4 +161,4 @@ async def _in_pages(jobs: JobListing, most: int) -> AsyncIterator[Job]:
 
 def _when(store: Store, job: Job) -> str:
     words = describe_schedule(job, store.context.clock.now())
-    return words if job.zone == store.owner.person.zone.key else f"{words} ({job.zone})"
+    return words if job.zone == store.owner.person.zone.key else f"{words} ({zone_label(job.zone)})"

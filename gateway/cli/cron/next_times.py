@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from wakeful.core.clock import Clock
 from wakeful.core.home import Home
-from wakeful.core.time.zones import zone_named
+from wakeful.core.time.zones import zone_label, zone_named
 from wakeful.gateway.cli.output import AsJson, say, say_json, warn
 from wakeful.scheduler.schedules.base import upcoming
 from wakeful.scheduler.schedules.cron import CronSchedule
@@ -31,7 +31,7 @@ async def cron_next(
     if as_json:
         say_json([time.isoformat() for time in times])
         return
-    say(f"{schedule.describe(zone, now)} ({zone.key})")
+    say(f"{schedule.describe(zone, now)} ({zone_label(zone.key)})")
     say("\n".join(f"{time:%a %Y-%m-%d %H:%M:%S %Z}" for time in times))
     if caution := schedule.caution():
         warn(caution)

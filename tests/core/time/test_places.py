@@ -4,7 +4,7 @@ from wakeful.core.errors import UserError
 from wakeful.core.time.gazetteer import place_key
 from wakeful.core.time.place_names import AMBIGUOUS_PLACES, PLACES
 from wakeful.core.time.places import find_zone
-from wakeful.core.time.zones import describe_zone, zone_named
+from wakeful.core.time.zones import describe_zone, zone_label, zone_named
 
 TYPED_BY_ZONE = {
     "Europe/Rome": ["rome", "Rome, Italy", "Sicily", "Italia"],
@@ -76,7 +76,9 @@ async def test_only_a_slip_gets_a_suggestion():
 
 
 async def test_a_fixed_offset_is_shown_with_the_sign_that_was_typed():
-    assert describe_zone(await find_zone("UTC+2")).startswith("UTC+2 all year")
+    zone = await find_zone("UTC+2")
+    assert describe_zone(zone).startswith("UTC+2 all year")
+    assert zone_named(zone_label(zone.key)) is zone
 
 
 def test_every_listed_place_can_be_typed_and_has_a_real_zone():
