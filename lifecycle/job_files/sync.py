@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from wakeful.core.clock import Clock
+from wakeful.core.db.backend import RefusedError
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import UserError
 from wakeful.core.home import WORKSPACE_JOBS
@@ -14,7 +15,14 @@ from wakeful.core.tables import Marker
 from wakeful.core.text import count
 from wakeful.core.watching import GLANCE_SECS, FileWatcher
 from wakeful.lifecycle.job_files.apply import JobFileApplier, News, needs_look
-from wakeful.lifecycle.job_files.folders import Folder, JobFile, Survey, survey, without_repeats
+from wakeful.lifecycle.job_files.folders import (
+    Folder,
+    JobFile,
+    Survey,
+    digest_of,
+    survey,
+    without_repeats,
+)
 from wakeful.scheduler.jobs.from_files import FileJobState
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import PauseKind
@@ -158,13 +166,34 @@ class JobFileSync:
     async def _apply(self, files: list[JobFile]) -> None:
         notes: list[str] = []
         for start in range(0, len(files), _FILES_A_COMMIT):
-            news = News([], notes)
-            async with self._db.transaction():
-                await self._db.take_turn("job files")
-                for file in files[start : start + _FILES_A_COMMIT]:
-                    await self._jobs.apply(file, news)
-                await self._tell(news.problems)
+            batch = files[start : start + _FILES_A_COMMIT]
+            try:
+                notes += await self._apply_together(batch)
+            except RefusedError:  # One bad file must not hold up the rest.
+                for file in batch:
+                    notes += await self._apply_alone(file)
         await self._tell(notes)
+
+    async def _apply_together(self, files: list[JobFile]) -> list[str]:
+        """Returns the notes for the owner. Problems are told in the same transaction."""
+        news = News([], [])
+        async with self._db.transaction():
+            await self._db.take_turn("job files")
+            for file in files:
+                await self._jobs.apply(file, news)
+            await self._tell(news.problems)
+        return news.notes
+
+    async def _apply_alone(self, file: JobFile) -> list[str]:
+        try:
+            return await self._apply_together([file])
+        except RefusedError as refusal:
+            # No row can hold its problem, so the key is what keeps this from being told again.
+            key = f"job file:{digest_of(ascii((file.source, file.digest)))}"
+            await self._scheduler.outbox.tell_owner(
+                f"{file.source} was not read. {refusal}", key=key
+            )
+            return []
 
     async def _tell(self, lines: list[str]) -> None:
         if rest := lines[_LINES_A_MESSAGE:]:

@@ -71,6 +71,7 @@ async def test_broken_settings_leave_the_other_checks_that_can_be_made(home):
     assert f"chmod go-rwx {home}" in failed["file modes"]
 
 
+@pytest.mark.sqlite_only
 async def test_a_damaged_or_newer_or_absent_database_is_named(examined, home, database_url):
     with closing(sqlite3.connect(home / "wakeful.db")) as file, file:
         file.execute("UPDATE tortoise_migrations SET name = '0099_later' WHERE id = 1")

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from tests.support.automation import backdate, save, send
+from tests.support.faults import refuse
 from tests.support.waiting import until
 from wakeful.core.errors import NotAllowedError
 from wakeful.core.loops import stop
@@ -378,3 +379,19 @@ async def test_a_provider_alone_means_its_configured_model_or_its_default(app, c
     assert [request.model for request in model.requests] == ["model"]
     assert "names no model of the provider idle" in jobs["idle"].invalid
     assert not jobs["anthropic"].invalid
+
+
+@both
+async def test_a_file_that_the_database_refuses_is_told_once_and_holds_up_no_other(app, cron):
+    await refuse(app.db, "INSERT ON jobs", "NEW.name = 'refused'")
+    deep = cron.parent.parent.joinpath(*["d" * 200] * 5)
+    save(deep / ".wakeful/cron/deep.md", *HOURLY)
+    await app.configure(scheduler={"workspaces": [str(deep)]})
+    for name in ("good", "refused"):
+        save(cron / f"{name}.md", *HOURLY)
+    await look(app)
+    assert list(await look(app)) == ["good"]
+    assert sorted(text.rpartition(": ")[2] for text in app.texts()) == [
+        "not this row.",
+        "source is longer than 1,000 characters.",
+    ]
