@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
-from wakeful.agent.conversation.reminders import save_reminder
+from wakeful.agent.conversation.reminders import is_understood, save_reminder
 from wakeful.chat import summaries
-from wakeful.chat.invocation import Invocation
+from wakeful.chat.invocation import Invocation, Outcome
 from wakeful.chat.job_pages import needs_confirming
 from wakeful.core.errors import NotFoundError
 from wakeful.core.text import shorten
@@ -27,10 +27,17 @@ Tell me when and what, for example:
 /remind every weekday at 8 take the pills"""
 
 
-async def remind(call: Invocation) -> Notice:
+async def remind(call: Invocation) -> Outcome:
     if not call.words:
         return Notice(_REMIND_HELP)
-    return await save_reminder(call.scheduler, call.words, call.actor, call.message.said_at)
+    message = call.message
+    if call.agent.models.default_name and not is_understood(
+        call.words, call.actor, message.said_at
+    ):
+        return await call.turns.say(
+            message.person, message.session, message.text, said_at=message.said_at
+        )
+    return await save_reminder(call.scheduler, call.words, call.actor, message.said_at)
 
 
 async def jobs(call: Invocation) -> Notice:

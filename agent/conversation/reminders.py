@@ -13,6 +13,7 @@ from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.schedules.one_shot import OneShotSchedule
 from wakeful.scheduler.schedules.words.reader import (
     MAX_REMINDER_LENGTH,
+    Doubt,
     Question,
     Reminder,
     SaidSchedule,
@@ -39,6 +40,12 @@ async def save_reminder(scheduler: Scheduler, text: str, actor: Actor, said_at: 
     if scheduler.receipts.asks_for_zone(change.job):
         await open_question(scheduler.context, Subject.CITY, actor, said_at)
     return scheduler.receipts.write(change, actor)
+
+
+def is_understood(text: str, actor: Actor, said_at: datetime) -> bool:
+    """False if a model may make more of it than the reader does."""
+    read = _read(text, actor, said_at)
+    return isinstance(read, Reminder) or read.doubt is not Doubt.NOT_UNDERSTOOD
 
 
 def timing_of(read: Reminder | SaidSchedule) -> dict[str, Any]:

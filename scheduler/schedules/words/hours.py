@@ -5,7 +5,7 @@ from datetime import time
 
 from wakeful.core.errors import UserError
 from wakeful.scheduler.schedules.words.vocabulary import USUAL_HOURS
-from wakeful.scheduler.schedules.words.when import ClockTime, EitherError, When
+from wakeful.scheduler.schedules.words.when import ClockTime, EitherError, IncompleteError, When
 
 DAY_STARTS = time(7)
 
@@ -114,7 +114,7 @@ def is_after_midnight(when: When, clock: time) -> bool:
 
 
 def unclear_night(clock: time) -> UserError:
-    return UserError(
+    return IncompleteError(
         "Is that the night before or the night after? Name the day on which the clock shows it, "
         f"like: saturday at {clock:%H:%M}"
     )

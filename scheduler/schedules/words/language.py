@@ -75,10 +75,14 @@ def refuse_other_languages(text: str, time: str) -> None:
         )
 
 
+def has_english_words(text: str) -> bool:
+    return not _ENGLISH.isdisjoint(_WORD.findall(text.casefold()))
+
+
 def _is_english(text: str, time: str) -> bool:
     found = list(_WORD.finditer(text))
     words = [_without_accents(word[0].casefold()) for word in found]
-    has_english = not _ENGLISH.isdisjoint(words)
+    has_english = has_english_words(text)
     for match, word in zip(found, words, strict=True):
         before = text[max(match.start() - 12, 0) : match.start()].lower()
         if word in _FOREIGN and not (match[0].istitle() and _NAME.search(before)):

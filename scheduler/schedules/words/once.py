@@ -17,7 +17,15 @@ from wakeful.scheduler.schedules.words.hours import (
     times_of_day,
     unclear_night,
 )
-from wakeful.scheduler.schedules.words.when import DATE, DAY, TIME_OF_DAY, EitherError, Shift, When
+from wakeful.scheduler.schedules.words.when import (
+    DATE,
+    DAY,
+    TIME_OF_DAY,
+    EitherError,
+    IncompleteError,
+    Shift,
+    When,
+)
 
 # Before this, "tomorrow" often means "after I have slept".
 _NIGHT_ENDS = time(4)
@@ -35,7 +43,7 @@ def coming_time(
     """As `named_time`, but one that has passed is refused."""
     wall = named_time(when, text, zone, now, zone_is_known=zone_is_known)
     if instant_of(wall, zone) <= now:
-        raise UserError(
+        raise IncompleteError(
             f"{wall:%a %Y-%m-%d %H:%M} has passed; "
             f"it is now {wall_time(now, zone):%a %Y-%m-%d %H:%M}. "
             + ("Give a later time, like: in 2 hours" if zone_is_known else _MAY_BE_THE_ZONE)
@@ -158,7 +166,7 @@ def _named_date(when: When, today: date) -> date:
         raise UserError("On which day? Say it like: on 3 March at 9")
     dates = list(islice(_dates(when, today), 2))
     if not dates:
-        raise UserError("There is no such date. Write it like: on 3 March at 9")
+        raise IncompleteError("There is no such date. Write it like: on 3 March at 9")
     if when.may_swap:
         swapped = next(_dates(replace(when, day=when.month, month=when.day), today))
         return _one_way_round(when, dates[0], swapped)
@@ -214,7 +222,7 @@ def _fits(when: When, day: date) -> bool:
 
 def _on_its_weekday(when: When, day: date) -> date:
     if when.weekdays and not _fits(when, day):
-        raise UserError(f"{day:%Y-%m-%d} is a {day:%A}. Send just the day or the date.")
+        raise IncompleteError(f"{day:%Y-%m-%d} is a {day:%A}. Send just the day or the date.")
     return day
 
 

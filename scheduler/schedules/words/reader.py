@@ -12,7 +12,7 @@ from wakeful.core.errors import UserError
 from wakeful.core.time.durations import describe_duration
 from wakeful.scheduler.schedules.kinds import Schedule
 from wakeful.scheduler.schedules.one_shot import OneShotSchedule
-from wakeful.scheduler.schedules.words.when import EitherError, When
+from wakeful.scheduler.schedules.words.when import EitherError, IncompleteError, When
 
 MAX_REMINDER_LENGTH = 4096
 
@@ -38,6 +38,7 @@ class SaidSchedule:
 
 class Doubt(Enum):
     AMBIGUOUS = auto()  # All was read, and it has two meanings. Only the person can choose.
+    INCOMPLETE = auto()  # All was read, but a part is missing or cannot be.
     NOT_UNDERSTOOD = auto()  # A model may do better.
 
 
@@ -46,11 +47,8 @@ class Question:
     """What is unclear, and how to type it again."""
 
     text: str
+    doubt: Doubt
     choices: tuple[str, ...] = ()
-
-    @property
-    def doubt(self) -> Doubt:
-        return Doubt.AMBIGUOUS if self.choices else Doubt.NOT_UNDERSTOOD
 
 
 def is_reminder_request(text: str) -> bool:
@@ -68,13 +66,19 @@ def read_reminder(
     from wakeful.scheduler.schedules.words.sentence import split_sentence
 
     if len(text) > MAX_REMINDER_LENGTH:
-        return Question(f"That is too long. Keep it to {MAX_REMINDER_LENGTH} characters.")
+        return Question(
+            f"That is too long. Keep it to {MAX_REMINDER_LENGTH} characters.", Doubt.NOT_UNDERSTOOD
+        )
     try:
         sentence = split_sentence(without_request(text))
         refuse_other_wishes(sentence.unquoted)
         return _reminder(sentence.when, sentence.text, zone, now, zone_is_known)
+    except EitherError as error:
+        return Question(str(error), Doubt.AMBIGUOUS, error.choices)
+    except IncompleteError as error:
+        return Question(str(error), Doubt.INCOMPLETE)
     except UserError as error:
-        return Question(str(error), error.choices if isinstance(error, EitherError) else ())
+        return Question(str(error), Doubt.NOT_UNDERSTOOD)
 
 
 def read_schedule(

@@ -112,7 +112,8 @@ def refuse_other_wishes(words: str) -> None:
 
 
 def _tidy(text: str) -> str:
-    return "\n".join(" ".join(line.split()) for line in text.strip().splitlines())
+    message = "\n".join(" ".join(line.split()) for line in text.strip().splitlines())
+    return re.sub(r"(?i)^/remind(?:@\w+)?(?: me)?\b", "remind me", message)
 
 
 def _find_request(message: str) -> re.Match[str] | None:

@@ -1,6 +1,7 @@
 """Splits a message into the words that say when and the words to be sent back."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from string import ascii_lowercase, ascii_uppercase
@@ -15,7 +16,7 @@ from wakeful.scheduler.schedules.words.doubts import (
     refuse_leftovers,
     refuse_shifted,
 )
-from wakeful.scheduler.schedules.words.language import refuse_other_languages
+from wakeful.scheduler.schedules.words.language import has_english_words, refuse_other_languages
 from wakeful.scheduler.schedules.words.moment_phrases import BARE_CLOCK, HOLIDAY
 from wakeful.scheduler.schedules.words.phrases import Phrase, find_phrases
 from wakeful.scheduler.schedules.words.requests import refuse_talk_of_reminders
@@ -29,7 +30,7 @@ from wakeful.scheduler.schedules.words.vocabulary import (
     SMALL,
     WEEKDAY,
 )
-from wakeful.scheduler.schedules.words.when import DAY, When, unsure_about
+from wakeful.scheduler.schedules.words.when import DAY, IncompleteError, When, unsure_about
 
 # Unlike str.lower(), this keeps every character in its place.
 _LOWER = str.maketrans(ascii_uppercase + "\n", ascii_lowercase + " ")
@@ -118,6 +119,8 @@ def split_sentence(message: str) -> Sentence:
     refuse_other_languages(" ".join(_around(times, unquoted)), " ".join(t.words for t in times))
     refuse_talk_of_reminders(rest)
     when = _read(times)
+    if when.given <= {"nag"}:
+        raise _no_time(rest)
     _refuse_strays(times, words)
     for run in times:
         refuse_shifted(run.before, run.words, run.after)
@@ -132,17 +135,25 @@ def read_time_alone(text: str) -> When | None:
     words = " ".join(text.translate(_LOWER).split())
     match _runs(words):
         case [run] if not (run.before + run.after).strip(".") and not re.fullmatch(DURATION, words):
-            return _read([run])
+            when = _read([run])
+            return None if when.nag else when
     return None
 
 
 def _read(times: list[_Run]) -> When:
     for run in times:
         refuse_date_or_time(run.words)
-    when = reduce(When.joined, (run.read() for run in times), When())
-    if when.given <= {"nag"}:
-        raise UserError("When should I remind you? Say it like: tomorrow at 9")
-    return when
+    return reduce(When.joined, (run.read() for run in times), When())
+
+
+def _no_time(rest: str) -> UserError:
+    """Either none was given, or it is in words that are not known here."""
+    question = "When should I remind you? Say it like: tomorrow at 9"
+    with suppress(UserError):
+        refuse_leftovers(rest, When())
+        if has_english_words(rest) and not re.search(r"\d|\b(?:when|after|before|once)\b", rest):
+            return IncompleteError(question)
+    return UserError(question)
 
 
 def _refuse_strays(times: list[_Run], words: str) -> None:
@@ -214,5 +225,5 @@ def _text(pieces: list[str]) -> str:
         del pieces[0]
     text = _FILLER_BEFORE.sub("", " ".join(pieces), count=1).strip(" ,:;-–—(\n")
     if not text:
-        raise UserError("What should I remind you of?")
+        raise IncompleteError("What should I remind you of?")
     return text[1:-1] if _QUOTED.fullmatch(text) else text

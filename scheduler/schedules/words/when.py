@@ -111,6 +111,10 @@ class When:
             )
 
 
+class IncompleteError(UserError):
+    """All was read, but a part is missing or cannot be. Only the person can supply it."""
+
+
 class EitherError(UserError):
     """The words have two readings: two days, or two times of day. The earlier comes first."""
 
@@ -120,7 +124,7 @@ class EitherError(UserError):
 
 
 def too_often() -> UserError:
-    return UserError("A reminder repeats at most once a minute. Say it like: every 5 minutes")
+    return IncompleteError("A reminder repeats at most once a minute. Say it like: every 5 minutes")
 
 
 def unsure_about(words: str) -> UserError:

@@ -132,6 +132,7 @@ def test_the_text_keeps_its_lines_and_letters():
         ("On every tuesday remind me to shop", True),
         ("don't let me forget the keys", True),
         ("wake me at 7", True),
+        ("/remind@a_bot cada lunes yoga", True),
         ("I need a reminder on friday", True),
         ("tell me at 5 to leave", True),
         ("tell me the news at 5", False),
@@ -158,12 +159,17 @@ def test_a_request_is_told_from_other_chat(message, is_request):
     [
         ("tomorrow at 6 run", Doubt.AMBIGUOUS),
         ("on 01/02 invoice", Doubt.AMBIGUOUS),
+        ("call Sam", Doubt.INCOMPLETE),
+        ("tomorrow at 9", Doubt.INCOMPLETE),
+        ("today at 9am call Sam", Doubt.INCOMPLETE),
+        ("call Sam after lunch", Doubt.NOT_UNDERSTOOD),
+        ("rytoj joga", Doubt.NOT_UNDERSTOOD),
         ("on 01/02 after lunch invoice", Doubt.NOT_UNDERSTOOD),
         ("mañana at 6 run", Doubt.NOT_UNDERSTOOD),
         ("every other friday at 6 run", Doubt.NOT_UNDERSTOOD),
     ],
 )
-def test_only_what_was_read_whole_is_ambiguous(phrase, doubt):
+def test_a_question_says_what_kind_of_doubt_it_has(phrase, doubt):
     assert read_reminder(phrase, ROME, NOW).doubt is doubt
 
 
