@@ -51,8 +51,8 @@ class ReadRequest:
         known = turn.person.zone_is_known
         if (said := read_schedule(text, zone, said_at, zone_is_known=known)) is None:
             return None
-        whole = read_reminder(text, zone, said_at, zone_is_known=known)
-        return cls(turn, said, whole.text if isinstance(whole, Reminder) else None)
+        is_plain = isinstance(read_reminder(text, zone, said_at, zone_is_known=known), Reminder)
+        return cls(turn, said, said.text if is_plain or not is_reminder_request(text) else None)
 
     @property
     def timing(self) -> dict[str, Any]:

@@ -31,6 +31,7 @@ class SaidSchedule:
     """The schedule that a request names, whatever it asks for."""
 
     schedule: Schedule
+    text: str  # the request without its time
     until: datetime | None
     max_runs: int | None
     hour_is_assumed: bool  # as 09:00 is for "tomorrow" and "every morning"
@@ -107,7 +108,9 @@ def read_schedule(
     )
     if may_be_the_topic and not is_reminder_request(text):
         return None
-    return SaidSchedule(read.schedule, read.until, read.max_runs, hour_is_assumed=not is_exact)
+    return SaidSchedule(
+        read.schedule, read.text, read.until, read.max_runs, hour_is_assumed=not is_exact
+    )
 
 
 def _reminder(
