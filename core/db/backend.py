@@ -1,10 +1,11 @@
 """The boundary: what each database provides, and the three errors that may come out of it.
 
-Every statement, the ORM's too, borrows its connection through `acquire_connection`. Each backend
-overrides that one method to translate its driver's errors, so nobody else ever sees them.
+Every statement, the ORM's too, borrows its connection through `acquire_connection`. The two
+clients here override that one method to translate the driver's errors, so nobody else sees them.
 """
 
 import asyncio
+from abc import abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass
@@ -32,6 +33,21 @@ class QueryError(Exception):
 
 Translating = Callable[[], AbstractContextManager[None]]
 """Makes a block in which a driver's error becomes one of the three above."""
+
+
+class Client(BaseDBAsyncClient):
+    """Goes in front of Tortoise's own client of each database."""
+
+    @abstractmethod
+    def translating(self, cannot_be: str) -> AbstractContextManager[None]: ...
+
+    @asynccontextmanager
+    async def acquire_connection(  # type: ignore[override]
+        self, cannot_be: str = "read"
+    ) -> AsyncIterator[Any]:
+        with self.translating(cannot_be):
+            async with super().acquire_connection() as connection:
+                yield connection
 
 
 class Transaction(BaseDBAsyncClient):

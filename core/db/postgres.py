@@ -9,6 +9,7 @@ from tortoise import BaseDBAsyncClient
 from tortoise.backends.asyncpg.client import AsyncpgDBClient, TransactionWrapper
 
 from wakeful.core.db.backend import (
+    Client,
     Cluster,
     Dialect,
     QueryError,
@@ -93,14 +94,8 @@ def _translate(error: Exception, cannot_be: str) -> Exception:
     return unavailable
 
 
-class _Client(AsyncpgDBClient):
-    @asynccontextmanager
-    async def acquire_connection(  # type: ignore[override]
-        self, cannot_be: str = "read"
-    ) -> AsyncIterator[Any]:
-        with _translating(cannot_be):
-            async with super().acquire_connection() as connection:
-                yield connection
+class _Client(Client, AsyncpgDBClient):  # type: ignore[misc]
+    translating = staticmethod(_translating)
 
     async def create_pool(self, **options: Any) -> "asyncpg.Pool[asyncpg.Record]":
         """Hand asyncpg the URL as it is. Tortoise's own reading of it loses most options."""

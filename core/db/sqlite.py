@@ -14,6 +14,7 @@ from tortoise import BaseDBAsyncClient
 from tortoise.backends.sqlite.client import SqliteClient, SqliteTransactionWrapper
 
 from wakeful.core.db.backend import (
+    Client,
     Cluster,
     Dialect,
     QueryError,
@@ -63,7 +64,9 @@ def _translating(cannot_be: str) -> Iterator[None]:
         raise QueryError(str(error)) from error
 
 
-class _Client(SqliteClient):
+class _Client(Client, SqliteClient):  # type: ignore[misc]
+    translating = staticmethod(_translating)
+
     async def create_connection(self, with_db: bool) -> None:
         """Finish even if cancelled. Otherwise aiosqlite's thread outlives the loop, and crashes."""
         opening = asyncio.ensure_future(super().create_connection(with_db))
@@ -71,14 +74,6 @@ class _Client(SqliteClient):
             await asyncio.shield(opening)
         finally:
             await asyncio.wait([opening])
-
-    @asynccontextmanager
-    async def acquire_connection(  # type: ignore[override]
-        self, cannot_be: str = "read"
-    ) -> AsyncIterator[Any]:
-        with _translating(cannot_be):
-            async with super().acquire_connection() as connection:
-                yield connection
 
 
 class _Transaction(Transaction, SqliteTransactionWrapper):  # type: ignore[misc]

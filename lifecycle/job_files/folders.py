@@ -13,7 +13,6 @@ from wakeful.core.errors import UserError
 from wakeful.core.files import read_text
 from wakeful.core.watching import Stamp
 
-MAX_PATH_LENGTH = 1000
 # Editors' own files either begin with one of these signs or end in something other than .md.
 _JOB_FILE = re.compile(r"(?![.#~]|readme\.md$|.*\.sync-conflict-).+\.md(?:\.txt)?", re.IGNORECASE)
 
@@ -86,15 +85,12 @@ def survey(folders: Iterable[Folder], last: Survey) -> Survey:
 
 
 def digest_of(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
 
 
 def _is_job_file(entry: os.DirEntry[str]) -> bool:
-    can_be_stored = len(entry.path) <= MAX_PATH_LENGTH and not re.search(
-        "[\ud800-\udfff]", entry.name
-    )
     with suppress(OSError):  # A link that leads in a circle.
-        return bool(can_be_stored and _JOB_FILE.fullmatch(entry.name) and entry.is_file())
+        return bool(_JOB_FILE.fullmatch(entry.name) and entry.is_file())
     return False
 
 

@@ -156,12 +156,18 @@ class JobFileSync:
                     if reason := self._why_out_of_reach(source):
                         paused[reason] += await self._jobs.suspend(source, reason)
                     elif file := moves.get(source):
-                        await self._jobs.move(source, file)
+                        await self._move(source, file)
                     else:
                         await self._stored.drop(source)
         await self._tell(
             [f"I paused {count(n, 'job')} for now. {why}" for why, n in paused.items() if n]
         )
+
+    async def _move(self, source: str, file: JobFile) -> None:
+        try:
+            await self._jobs.move(source, file)
+        except RefusedError:  # Its new path cannot be stored, which `_apply` will say.
+            await self._stored.drop(source)
 
     async def _apply(self, files: list[JobFile]) -> None:
         notes: list[str] = []
@@ -189,7 +195,7 @@ class JobFileSync:
             return await self._apply_together([file])
         except RefusedError as refusal:
             # No row can hold its problem, so the key is what keeps this from being told again.
-            key = f"job file:{digest_of(ascii((file.source, file.digest)))}"
+            key = f"job file:{digest_of(file.source + file.digest)}"
             await self._scheduler.outbox.tell_owner(
                 f"{file.source} was not read. {refusal}", key=key
             )

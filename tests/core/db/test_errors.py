@@ -76,6 +76,13 @@ async def test_reads_are_translated_too(rig):
         await sql(rig.db, "SELECT * FROM jobs WHERE id = {id}", id=2**63)
 
 
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+async def test_a_value_too_large_for_an_index_is_a_refusal_also_past_the_checks(rig):
+    await rig.outbox.tell_owner("hi")
+    with pytest.raises(RefusedError, match="index row size"):
+        await rig.write(f"UPDATE deliveries SET lane = '{unlike_text(990)}'")
+
+
 @on_both
 async def test_a_constraint_or_an_endless_number_is_a_refusal(rig):
     spend = Spend(day="", person_id=1, purpose="", tokens=0, cost_usd=float("nan"))

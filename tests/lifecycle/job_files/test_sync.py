@@ -1,4 +1,5 @@
 import asyncio
+import os
 import shutil
 
 import pytest
@@ -391,7 +392,10 @@ async def test_a_file_that_the_database_refuses_is_told_once_and_holds_up_no_oth
         save(cron / f"{name}.md", *HOURLY)
     await look(app)
     assert list(await look(app)) == ["good"]
+    (cron / "good.md").rename(cron / os.fsdecode(b"latin-\xe9.md"))
+    assert await look(app) == {}
     assert sorted(text.rpartition(": ")[2] for text in app.texts()) == [
         "not this row.",
         "source is longer than 1,000 characters.",
+        "source is not valid UTF-8.",
     ]
