@@ -21,7 +21,7 @@ ANSWERS = {Verb.ALLOW: "Allow", Verb.DENY: "Deny", Verb.ALLOW_TURN: "Allow for t
 _OUTCOMES = {
     Verb.ALLOW: "Allowed.",
     Verb.DENY: "Denied.",
-    Verb.ALLOW_TURN: "Allowed, as are the further commands of this turn. /stop ends it.",
+    Verb.ALLOW_TURN: "Allowed, as are the further commands of this turn.",
 }
 _ANY_COMMAND = "*"
 """The `call` of the approval that "Allow for this turn" adds to its run."""
@@ -89,8 +89,8 @@ class Approvals:
         return [one for one in unanswered if one.run_id in active and self._is_in_time(one)]
 
     async def waiting_in(self, session: str, person: Person) -> Approval | None:
-        """A session's turns go one by one, and so do a turn's calls."""
-        return next(iter(await self.waiting_for(await self._turns_of(person, session))), None)
+        run_id = await self._turn_under_way(session, person)
+        return await self._waiting_of(run_id) if run_id else None
 
     async def answer(self, approval_id: int, person: Person, verb: Verb) -> str:
         """Say what happened."""
@@ -110,19 +110,21 @@ class Approvals:
 
         It also ends their leave for the turn, so "no, wait" holds the next command back.
         """
-        turns = await self._turns_of(person, session)
-        if not turns:
+        run_id = await self._turn_under_way(session, person)
+        if run_id is None:
             return False
         async with self._db.transaction():
-            await Approval.filter(run_id__in=turns, call=_ANY_COMMAND).delete()
-            denied = [
-                await self._settle(one, allowed=False) for one in await self.waiting_for(turns)
-            ]
-        return any(denied)
+            await Approval.filter(run_id=run_id, call=_ANY_COMMAND).delete()
+            approval = await self._waiting_of(run_id)
+            return approval is not None and await self._settle(approval, allowed=False)
 
-    async def _turns_of(self, person: Person, session: str) -> list[int]:
-        runs = await self._runs.in_lane(session)
-        return [run.id for run in runs if run.author == person.id]
+    async def _turn_under_way(self, session: str, person: Person) -> int | None:
+        """A session's turns go one by one, so only the first can be asking."""
+        first = await self._runs.in_lane(session, limit=1)
+        return first[0].id if first and first[0].author == person.id else None
+
+    async def _waiting_of(self, run_id: int) -> Approval | None:
+        return next(iter(await self.waiting_for([run_id])), None)
 
     async def _allow_any_command(self, pressed: Approval) -> None:
         leave = Approval(

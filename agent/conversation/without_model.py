@@ -21,6 +21,7 @@ _DEALT_WITH = "This message was dealt with by the system"
 class WithoutModel:
     def __init__(self, scheduler: Scheduler, sessions: Sessions, models: Models) -> None:
         self._scheduler = scheduler
+        self._db = scheduler.context.db
         self._sessions = sessions
         self._models = models
         self.slow_commands: dict[str, Callable[[Turn], Awaitable[Notice]]] = {}
@@ -41,7 +42,7 @@ class WithoutModel:
             await self._sessions.begin(turn, text, _DEALT_WITH)
         command = self.slow_commands.get(turn.run.job_name)
         reply = await command(turn) if command else None
-        async with self._scheduler.context.db.transaction():
+        async with self._db.transaction():
             await self._sessions.show(turn, reply or await self._reply(turn, text))
             await self._sessions.mark(turn, Checkpoint(answered=True))
         return ""

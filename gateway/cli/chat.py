@@ -17,10 +17,12 @@ from wakeful.core.loops import stop
 from wakeful.gateway.cli.following import LOOK_EVERY_SECS, Follower, require_success
 from wakeful.gateway.cli.output import say, warn
 from wakeful.gateway.cli.reading import ask, is_interactive, text_from
+from wakeful.gateway.cli.stores import warn_unless_running
 from wakeful.gateway.store import Store, open_store
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import SessionId, SessionKind
 from wakeful.scheduler.outbox.buttons import Button, Verb
+from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import Run, Status
 
 SESSION = SessionId.of(SessionKind.CLI)
@@ -50,7 +52,7 @@ class _Choice(NamedTuple):
 
 class _Terminal:
     def __init__(self, store: Store, follower: Follower) -> None:
-        self._config = store.config
+        self._store = store
         self._context = store.context
         self._runs = store.scheduler.runs
         self._follower = follower
@@ -91,7 +93,7 @@ class _Terminal:
 
     async def _read_changes(self) -> None:
         """A server may have changed the zone or the model since the last message."""
-        self._config.reload()
+        self._store.config.reload()
         await self._context.people.refresh()
 
     async def _follow(self, run: Run) -> Run:
@@ -140,12 +142,15 @@ class _Terminal:
         ]
 
     async def _offer_choices(self) -> None:
-        """A script gets them on stderr, so that its output is the answer alone."""
+        """End a reply with its buttons. A script gets them on stderr, apart from the answer."""
         choices = await self._choices()
         are_mixed = len({choice.notice.id for choice in choices}) > 1
         for number, (notice, button) in enumerate(choices, start=1):
             whose = f" ({notice.text.splitlines()[0]})" if are_mixed else ""
             (say if is_interactive() else warn)(f"  /{number} {button.label}{whose}")
+        has_receipt = any(choice.button.verb == Verb.UNDO for choice in choices)
+        if has_receipt or await self._runs.active(Cause.MANUAL):
+            await warn_unless_running(self._store)
 
     async def _choose(self, number: int) -> None:
         choices = await self._choices()

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument
 
 from wakeful.core.home import WORKSPACE_JOBS, Home
+from wakeful.gateway.cli.output import warn
 from wakeful.gateway.store import Store, open_store
 
 JobName = Annotated[str, Argument(metavar="NAME", help="The job's name or id.")]
@@ -30,3 +31,8 @@ async def _has_job_files(store: Store) -> bool:
     folders = [home.cron, *(home.locate(path) / WORKSPACE_JOBS for path in workspaces)]
     on_disk = any(next(folder.glob("*"), None) for folder in folders)
     return on_disk or await store.scheduler.jobs_from_files.exist()
+
+
+async def warn_unless_running(store: Store) -> None:
+    if not await store.context.db.cluster.has_server():
+        warn("Wakeful is not running. Jobs fire once you start it.")

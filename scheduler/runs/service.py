@@ -7,6 +7,7 @@ from tortoise.expressions import F, Q
 from tortoise.queryset import QuerySet
 
 from wakeful.core.context import Context
+from wakeful.core.db.query import Query
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError, UserError
 from wakeful.scheduler.actor import Actor
@@ -121,9 +122,10 @@ class Runs:
         runs = await Run.filter(status__in=[status.value for status in ACTIVE], cause=cause.value)
         return sorted(runs, key=lambda run: run.id)
 
-    async def in_lane(self, lane: str) -> list[Run]:
+    async def in_lane(self, lane: str, *, limit: int | None = None) -> list[Run]:
         """The active runs of a session or of an exclusive job, in the order of their turns."""
-        return await Run.filter(lane=lane).order_by("id")
+        runs = Run.filter(lane=lane).order_by("id")
+        return await (runs if limit is None else runs.limit(limit))
 
     async def latest(
         self, job: Job | str, *, cause: Cause | None = None, limit: int = 1
@@ -132,6 +134,21 @@ class Runs:
         runs = Run.filter(job_name=job) if isinstance(job, str) else Run.filter(job_id=job.id)
         runs = runs if cause is None else runs.filter(cause=cause.value)
         return await runs.order_by("-id").limit(limit)
+
+    async def last_statuses(
+        self, jobs: Collection[Job], limit: int
+    ) -> dict[int, dict[int, Status]]:
+        """For each job's id, the status of its last runs by their id, the oldest first."""
+        # A short index scan for each job. A window function would read all of their history.
+        scans = " UNION ALL ".join(
+            f"""SELECT * FROM (SELECT job_id, id, status FROM runs WHERE job_id = {job.id:d}
+                               ORDER BY id DESC LIMIT {limit:d}) AS last"""
+            for job in jobs
+        )
+        statuses: dict[int, dict[int, Status]] = {job.id: {} for job in jobs}
+        for row in await self._db.query(Query(f"{scans} ORDER BY id")) if jobs else ():
+            statuses[row["job_id"]][row["id"]] = Status(row["status"])
+        return statuses
 
     async def costs(self, job: Job, limit: int) -> list[float]:
         """What the job's last finished runs cost, in dollars."""

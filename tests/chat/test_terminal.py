@@ -14,6 +14,12 @@ async def test_a_refused_command_fails_and_prints_only_the_cause(cli):
     assert done.err == "Error: Not found: there is no job “nothing”. /jobs lists yours.\n"
 
 
+async def test_it_says_when_nothing_is_there_to_fire_a_job(cli):
+    typed = ("/remind in 1h tea", "/usage", "/run tea")
+    warned = ["not running" in (await cli("chat", text)).err for text in typed]
+    assert warned == [True, False, True]
+
+
 async def test_a_number_presses_only_what_the_last_message_offered(cli, model):
     await cli("chat", "/remind in 1h tea")
     await cli("chat", "/remind in 2h walk")
@@ -27,7 +33,7 @@ async def test_the_choices_of_several_receipts_say_whose_they_are(cli, model):
     added = [call("CronAdd", name=name, say=name, when="in 1 hour") for name in ("tea", "walk")]
     model.script(added, "Both are set.")
     done = await cli("chat", "two things")
-    assert done.err == "  /1 Undo (Scheduled: tea)\n  /2 Undo (Scheduled: walk)\n"
+    assert done.err.startswith("  /1 Undo (Scheduled: tea)\n  /2 Undo (Scheduled: walk)\n")
 
 
 @pytest.mark.parametrize(

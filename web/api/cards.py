@@ -1,13 +1,11 @@
 """Jobs as the page shows them: in words, with their last outcomes and their next times."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from wakeful.core.db.query import Query
 from wakeful.scheduler.jobs.spec import JobSpec, is_reserved
 from wakeful.scheduler.tables import Job, Status
 from wakeful.scheduler.views.json import JobView
@@ -104,7 +102,8 @@ def _forecast(web: Services, job: Job) -> Forecast:
 
 
 async def _cards(web: Services, jobs: Sequence[Job]) -> list[Card]:
-    outcomes, now = await _outcomes(web, jobs), web.context.clock.now()
+    statuses = await web.scheduler.runs.last_statuses(jobs, _OUTCOMES_SHOWN)
+    now = web.context.clock.now()
     return [
         Card(
             job=web.scheduler.view_job(job),
@@ -112,20 +111,10 @@ async def _cards(web: Services, jobs: Sequence[Job]) -> list[Card]:
             zone=job.zone,
             has_ended=job.has_ended,
             editable=not (job.source or is_reserved(job.name)),
-            outcomes=outcomes[job.id],
+            outcomes=[
+                RunOutcome(run_id=run_id, status=status)
+                for run_id, status in statuses[job.id].items()
+            ],
         )
         for job in jobs
     ]
-
-
-async def _outcomes(web: Services, jobs: Sequence[Job]) -> defaultdict[int, list[RunOutcome]]:
-    # A short index scan for each job. A window function would read all of their history.
-    scans = " UNION ALL ".join(
-        f"""SELECT * FROM (SELECT job_id, id, status FROM runs WHERE job_id = {job.id:d}
-                           ORDER BY id DESC LIMIT {_OUTCOMES_SHOWN}) AS last"""
-        for job in jobs
-    )
-    outcomes = defaultdict[int, list[RunOutcome]](list)
-    for row in await web.context.db.query(Query(f"{scans} ORDER BY id")) if jobs else ():
-        outcomes[row["job_id"]].append(RunOutcome(run_id=row["id"], status=row["status"]))
-    return outcomes

@@ -9,9 +9,9 @@ from wakeful.core.home import Home
 from wakeful.core.text import count
 from wakeful.core.validation import suggest
 from wakeful.gateway.cli.cron.options import JobOptions, completed, with_job_options
-from wakeful.gateway.cli.output import AsJson, say, say_json, say_json_array, warn
+from wakeful.gateway.cli.output import AsJson, say, say_json, say_json_array
 from wakeful.gateway.cli.reading import json_from
-from wakeful.gateway.cli.stores import JobName, open_jobs
+from wakeful.gateway.cli.stores import JobName, open_jobs, warn_unless_running
 from wakeful.gateway.store import Store, open_store
 from wakeful.scheduler.jobs.service import Change
 from wakeful.scheduler.jobs.spec import JobSpec
@@ -33,8 +33,8 @@ async def add(
     spec = JobSpec.parse({"name": name} | completed(options.fields(), {}))
     async with open_jobs() as store:
         _show(store, await store.scheduler.jobs.add(spec, store.owner), as_json=as_json)
-        if not as_json and not await store.context.db.cluster.has_server():
-            warn("Wakeful is not running. Jobs fire once you start it.")
+        if not as_json:
+            await warn_unless_running(store)
 
 
 @with_job_options
