@@ -22,6 +22,7 @@ from wakeful.agent.llm.settings import ModelSettings
 from wakeful.agent.memory import Memory
 from wakeful.agent.reminders import promises
 from wakeful.agent.reminders.backstop import Backstop
+from wakeful.agent.reminders.read_request import ReadRequest
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.tables import Entry, Role
 from wakeful.agent.tools.toolbox import Toolbox
@@ -55,10 +56,13 @@ class Conversation:
         """The message for the person. An unattended run's may be a silence marker."""
         window = await self._prepare(turn, text)
         turn, entries, resumed = window.turn, window.entries, True
+        request = ReadRequest.of(turn) if turn.has_small_context else None
         while True:
             if calls := unanswered_calls(entries):
                 step = f"{turn.session}/{len(entries)}"
                 entries.append(await self.toolbox.call(turn, calls[0], step, resumed=resumed))
+            elif request and request.is_served:
+                return ""  # The receipt is the answer.
             elif entries[-1].role != Role.ASSISTANT:
                 entries.append(await self._think(turn, window))
             elif correction := await self._correction(turn, entries):

@@ -37,6 +37,8 @@ _CANDIDATE = re.compile(
 )
 # Some templates tell the model to write an empty list when it needs no tool.
 _NO_CALL = re.compile(r"^<tool_call>\s{0,20}\[\]\s{0,20}(?:</tool_call>\s*|\Z)|\A\[\]\s*\Z", re.M)
+# A small model may wrap its answer in the tag that its template puts around a tool's result.
+_AS_A_RESULT = re.compile(r"\A\s*<tool_response>(.*?)(?:</tool_response>|\Z)", re.S)
 _NAME_THEN_ARGUMENTS = re.compile(r"([\w.-]+)\s*(?:\[ARGS\])?\s*(?=\{|\(|<arg_key>)")
 _NAME_IN_JSON = re.compile(r"""["'](?:name|tool|tool_name|function)["']\s*:\s*["']([\w.-]+)["']""")
 _PARAMETER = re.compile(
@@ -49,6 +51,7 @@ _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "params", "action_
 _PLACE = "\0"
 _EMPTIED_FENCE = re.compile(rf"```\w*[\s,;]*{_PLACE}[\s,;{_PLACE}]*(?:```|\Z)")
 _MAY_BEGIN_A_CALL = re.compile(
+    r"\A\s*<tool_response>|"
     rf"{_OPENER}|{_FUNCTION_TAG}|{_JSON_START}|{_PYTHON_START}|```\w*\s*(?:[\[{{<]|\w*\(|\w*\Z)"
     r"|(?:<[^<>\n]{0,40}|\[\w{0,20}|(?:\[\s{0,20})?\{?\s{0,20}|`{1,2})\Z",
     re.I | re.M,
@@ -64,7 +67,7 @@ class _Found:
 def take_written_calls(text: str, offered: Collection[str]) -> tuple[str, list[ToolCall]]:
     """The text without its calls, and the calls, which have no ids yet."""
     if offered:
-        text = _NO_CALL.sub("", text)
+        text = _NO_CALL.sub("", _AS_A_RESULT.sub(r"\1", text))
     kept: list[str] = []
     calls: list[ToolCall] = []
     position = 0

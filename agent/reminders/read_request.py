@@ -41,7 +41,7 @@ class ReadRequest:
     turn: Turn
     said: SaidSchedule
     what: str | None
-    """The message without its time. None if it also asks for something else."""
+    """The message without its time. None for a reminder that also asks for something else."""
 
     @classmethod
     def of(cls, turn: Turn | None) -> "ReadRequest | None":
@@ -77,6 +77,11 @@ class ReadRequest:
             body = "say" if is_reminder or (say and not _TO_THE_ASSISTANT.search(say)) else "prompt"
         others = {name: arguments[name] for name in arguments.keys() - {"say", "prompt"}}
         return others | {body: self.what}
+
+    @property
+    def is_served(self) -> bool:
+        """Its job is saved. A small model would go on to save it again, or to do its task now."""
+        return self.what is not None and self.turn.run.checkpoint.jobs_saved
 
     def concerns(self, job_text: str) -> bool:
         """False for a job that an earlier message described, since that may have named its day."""

@@ -1,5 +1,7 @@
 """What the model is told, and how little it costs."""
 
+import json
+
 import pytest
 
 from tests.support.homes import MEMBER
@@ -45,6 +47,13 @@ async def test_it_is_told_the_commands_that_the_person_can_type(app, model):
     owners, members = (request.system for request in model.requests)
     assert "/remind" in members
     assert ("/model" in owners, "/model" in members) == (True, False)
+
+
+async def test_the_time_of_a_jobs_message_is_local(app, model):
+    await app.add(say="Tea", in_="1m")
+    await app.advance(60)
+    await app.chat("what was that?")
+    assert "Fri 2027-01-08 11:01 Europe/Rome]\\nTea" in json.dumps(model.requests[0].body)
 
 
 async def test_the_time_of_an_event_is_local(app, model):

@@ -26,6 +26,12 @@ def test_an_empty_list_of_calls_is_neither_run_nor_shown(nothing):
     assert cleaned(nothing) == Message(role="assistant")
 
 
+def test_an_answer_wrapped_as_a_tools_result_is_shown_bare():
+    wrapped = "<tool_response>It is set.</tool_response>"
+    assert (cleaned(wrapped).text, previews(wrapped)) == ("It is set.", {""})
+    assert cleaned("Use <tool_response> there.").text == "Use <tool_response> there."
+
+
 def previews(text):
     return {preview(text[:length]).strip() for length in range(len(text) + 1)}
 

@@ -137,4 +137,4 @@ async def test_a_small_models_half_call_is_completed_from_the_request(
     await app.chat(text)
     job = await Job.get()
     assert (job.spec.model_dump(include=set(body)), first_time(job)) == (body, "01-08 11:20")
-    assert app.texts()[1:] == ["ok"]
+    assert (len(app.texts()), len(model.requests)) == (1, 1)
