@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 CONNECT_SECS = 10
 SILENCE_SECS = 180
-"""Long enough for a local model to read a long prompt before its first word."""
+LOCAL_SILENCE_SECS = 600
+"""A local server sends nothing until it has read the prompt, which takes minutes on a CPU."""
 MAX_OUTPUT_TOKENS = 16_000
 """Anthropic demands a limit. Without one, OpenRouter demands credit for the model's maximum."""
 OLLAMA_TEMPERATURE = 0.2
@@ -43,6 +44,10 @@ def build_model(
     if endpoint.service == "openrouter" and "/" in name:
         return _openrouter_model(name, client)
     return _chat_model(endpoint, name, client)
+
+
+def local_timeout() -> httpx2.Timeout:
+    return httpx2.Timeout(LOCAL_SILENCE_SECS, connect=CONNECT_SECS)
 
 
 def openai_client(endpoint: Endpoint, transport: httpx2.AsyncBaseTransport) -> "AsyncOpenAI":

@@ -2,15 +2,18 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from wakeful.agent.llm.settings import Endpoint
+from wakeful.core.clock import Clock
 from wakeful.core.errors import TransientError
 
 if TYPE_CHECKING:
     import httpx2
 
+CONTEXT_KEPT = timedelta(minutes=5)
 ANSWER_SECS = 5
 LOAD_SECS = 180
 """Ollama reads the model from disk before it can say what context it gave it."""
@@ -31,7 +34,30 @@ async def list_local_models(base_url: str, key: str | None = None) -> list[str]:
     return [str(model["id"]) for model in _rows(listing, "data") if "id" in model]
 
 
-async def context_in_force(endpoint: Endpoint, model: str) -> int | None:
+class LocalContext:
+    """One model's context size, asked for now and then, and once for calls that come together."""
+
+    def __init__(self) -> None:
+        self._tokens: int | None = None
+        self._known_until: datetime | None = None
+        self._asking = asyncio.Lock()
+        self._times_asked = 0
+
+    async def ask(self, endpoint: Endpoint, model: str, clock: Clock) -> int | None:
+        """If the server cannot be reached, its last answer stands."""
+        if self._known_until and clock.now() < self._known_until:
+            return self._tokens
+        times_asked = self._times_asked
+        async with self._asking:
+            if times_asked == self._times_asked:
+                with suppress(TransientError):
+                    self._tokens = await _context_in_force(endpoint, model)
+                    self._known_until = clock.now() + CONTEXT_KEPT
+                self._times_asked += 1
+        return self._tokens
+
+
+async def _context_in_force(endpoint: Endpoint, model: str) -> int | None:
     """The context that the server gives the model, which is often far below the model's maximum.
 
     None if the server does not say. Raises `TransientError` if it cannot be reached.

@@ -82,6 +82,8 @@ OnUsage = Callable[[Usage], None]
 
 
 @dataclass(frozen=True)
-class Listeners:
+class CallOptions:
+    context_tokens: int
+    is_local: bool
     on_text: OnText | None = None
     on_usage: OnUsage | None = None

@@ -1,15 +1,15 @@
 """The way in to every model: picks the provider and its key, and falls back when it is down."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 import structlog
 
-from wakeful.agent.llm.local import context_in_force
-from wakeful.agent.llm.messages import Listeners, OnText, OnUsage, Reply, Request
+from wakeful.agent.llm.local import LocalContext
+from wakeful.agent.llm.messages import CallOptions, OnText, OnUsage, Reply, Request
 from wakeful.agent.llm.settings import (
     DEFAULT_MODELS,
     DEFAULT_TRANSCRIPTION,
@@ -24,7 +24,7 @@ from wakeful.agent.llm.settings import (
     key_of,
     split_model_name,
 )
-from wakeful.agent.llm.tidy import has_pdfs, tidy
+from wakeful.agent.llm.tidy import tidy
 from wakeful.agent.llm.verification import prove_tool_use
 from wakeful.core.clock import Clock
 from wakeful.core.errors import PermanentError, TransientError, UserError
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from wakeful.agent.llm.provider import Provider
 
 VERIFY_SECS = 60
-CONTEXT_KEPT = timedelta(minutes=5)
+LOCAL_VERIFY_SECS = 300
 NO_MODEL = "No model is set up. Run `wakeful init`, or put a key such as ANTHROPIC_API_KEY in .env."
 NO_TRANSCRIPTION = (
     "Voice notes need a model. Put OPENAI_API_KEY in .env, "
@@ -63,7 +63,7 @@ class Models:
         # A provider whose settings changed stays here, because calls may still be using it.
         self._opened: dict[Endpoint, Provider] = {}
         self._opening = asyncio.Lock()
-        self._contexts: dict[tuple[str, str], tuple[int | None, datetime]] = {}
+        self._contexts: dict[tuple[Endpoint, str], LocalContext] = defaultdict(LocalContext)
 
     @property
     def default_name(self) -> str | None:
@@ -123,13 +123,14 @@ class Models:
         """
         name = self._name_or_default(model)
         await self._open(name)
+        seconds = LOCAL_VERIFY_SECS if await self.context_tokens(name) else VERIFY_SECS
 
         async def ask(request: Request) -> Reply:
             try:
-                async with self._clock.timeout(VERIFY_SECS):
+                async with self._clock.timeout(seconds):
                     return await self._ask(name, request)
             except TimeoutError:
-                raise TransientError(f"{name} did not answer within {VERIFY_SECS} s.") from None
+                raise TransientError(f"{name} did not answer within {seconds} s.") from None
 
         await prove_tool_use(name, ask)
         return name
@@ -140,16 +141,9 @@ class Models:
             endpoint, own_name = self._find(self._name_or_default(model))
         except (PermanentError, TransientError):
             return None
-        url = endpoint.base_url
-        if endpoint.api == "anthropic" or is_hosted(endpoint.service or "", url):
+        if endpoint.api == "anthropic" or is_hosted(endpoint.service or "", endpoint.base_url):
             return None
-        now = self._clock.now()
-        tokens, until = self._contexts.get((url, own_name), (None, now))
-        if until <= now:
-            with suppress(TransientError):
-                tokens = await context_in_force(endpoint, own_name)
-                self._contexts[url, own_name] = tokens, now + CONTEXT_KEPT
-        return tokens
+        return await self._contexts[endpoint, own_name].ask(endpoint, own_name, self._clock)
 
     async def transcribe(self, audio: bytes, filename: str) -> str:
         name = self._transcription_name()
@@ -191,12 +185,15 @@ class Models:
         on_usage: OnUsage | None = None,
     ) -> Reply:
         provider, own_name = await self._open(model)
+        local_context = await self.context_tokens(model)
         context = self._settings().context_tokens
-        if has_pdfs(request):
-            context = min(context, await self.context_tokens(model) or context)
-        return await provider.complete(
-            own_name, tidy(request), context, Listeners(on_text, on_usage)
+        options = CallOptions(
+            context_tokens=min(context, local_context or context),
+            is_local=local_context is not None,
+            on_text=on_text,
+            on_usage=on_usage,
         )
+        return await provider.complete(own_name, tidy(request), options)
 
     def _find(self, model: str) -> tuple[Endpoint, str]:
         """Where the model is, and its name there."""

@@ -29,8 +29,8 @@ from pydantic_ai.usage import RequestUsage
 
 from wakeful.agent.llm import errors
 from wakeful.agent.llm.answers import clean_reply, preview
-from wakeful.agent.llm.clients import build_model, openai_client
-from wakeful.agent.llm.messages import Listeners, Message, OnText, Reply, Request
+from wakeful.agent.llm.clients import build_model, local_timeout, openai_client
+from wakeful.agent.llm.messages import CallOptions, Message, OnText, Reply, Request
 from wakeful.agent.llm.settings import Api, Endpoint
 from wakeful.agent.llm.tidy import has_pdfs, pdfs_as_text
 from wakeful.agent.llm.translation import Translation, priced, written_length
@@ -84,18 +84,16 @@ class Provider:
                     )
         return self._models[key]
 
-    async def complete(
-        self, name: str, request: Request, context_tokens: int, listeners: Listeners
-    ) -> Reply:
+    async def complete(self, name: str, request: Request, options: CallOptions) -> Reply:
         """A refused request costs nothing, so it is sent again if there is a form left to try."""
         self._refuse_if_early(name)
         changes = self._changes[name]
         while True:
             if _Change.PDF_AS_TEXT in changes:
-                request = await pdfs_as_text(request, context_tokens)
+                request = await pdfs_as_text(request, options.context_tokens)
             translation = await self._translate(name, request, changes)
             try:
-                reply = await self._ask(translation, changes, listeners)
+                reply = await self._ask(translation, changes, options)
             except TransientError as error:
                 if error.retry_after:
                     pause = timedelta(seconds=error.retry_after)
@@ -172,8 +170,10 @@ class Provider:
             fills_reasoning=_Change.FILL_REASONING in changes,
         )
 
-    async def _ask(self, sent: Translation, changes: _Change, listeners: Listeners) -> Reply:
-        settings = {"openai_reasoning_effort": "none"} if _Change.REASONING_OFF in changes else {}
+    async def _ask(self, sent: Translation, changes: _Change, options: CallOptions) -> Reply:
+        settings: dict[str, object] = {"timeout": local_timeout()} if options.is_local else {}
+        if _Change.REASONING_OFF in changes:
+            settings["openai_reasoning_effort"] = "none"
         stream = None
         try:
             with self._our_errors():
@@ -184,7 +184,7 @@ class Provider:
                     model_request_parameters=sent.parameters,
                     instrument=False,
                 ) as stream:
-                    await _read(stream, listeners.on_text)
+                    await _read(stream, options.on_text)
                 response = stream.get()
                 self._require_whole(response, sent.model)
                 message = sent.answer(response)
@@ -193,13 +193,13 @@ class Provider:
             message = Message(role="assistant", text=error.written)
         except BaseException as error:
             has_worked = stream or isinstance(error, errors.SilenceError | asyncio.CancelledError)
-            if listeners.on_usage and has_worked:
-                listeners.on_usage(self._usage(sent, stream.get() if stream else ModelResponse([])))
+            if options.on_usage and has_worked:
+                options.on_usage(self._usage(sent, stream.get() if stream else ModelResponse([])))
             raise
         reply = Reply(message, self._usage(sent, response), response.finish_reason == "length")
         reply = clean_reply(reply, sent.request)
-        if listeners.on_text and reply.message.text:
-            listeners.on_text(reply.message.text)
+        if options.on_text and reply.message.text:
+            options.on_text(reply.message.text)
         return reply
 
     def _require_whole(self, response: ModelResponse, model: Model) -> None:

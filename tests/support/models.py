@@ -15,12 +15,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from http import HTTPStatus
 from pathlib import PurePath
-from secrets import token_hex
 
 from aiohttp import web
 
 from tests.support.model_apis import anthropic_api, openai_api, responses_api
 from tests.support.model_apis.dialects import DIALECTS
+from tests.support.model_apis.exchange import Exchange
 from tests.support.model_apis.neutral import (
     BYTES_PER_TOKEN,
     Answer,
@@ -28,10 +28,8 @@ from tests.support.model_apis.neutral import (
     PromptCache,
     RejectedError,
     SeenRequest,
-    Tokens,
 )
 from tests.support.server import LoopbackServer
-from tests.support.waiting import loop_turns
 
 KEY_VARIABLE = "FAKE_API_KEY"
 _AUDIO_SUFFIXES = (".flac", ".mp3", ".mp4", ".mpeg", ".mpga", ".m4a", ".ogg", ".wav", ".webm")
@@ -176,7 +174,7 @@ class FakeModel(LoopbackServer):
         app.router.add_post("/v1/audio/transcriptions", self._transcribe)
 
     async def _complete(self, api, http):
-        exchange = _Exchange(api, http, self._cache, DIALECTS[self.dialect])
+        exchange = Exchange(api, http, self._cache, DIALECTS[self.dialect])
         try:
             seen = exchange.seen = self._admit(api, http, await http.read())
         except RejectedError as error:
@@ -239,7 +237,7 @@ class FakeModel(LoopbackServer):
                 raise RejectedError(f"Invalid file format. Supported formats: {_AUDIO_SUFFIXES}")
         except RejectedError as error:
             return await self._reject(
-                _Exchange(openai_api, http, self._cache, DIALECTS["plain"]), error
+                Exchange(openai_api, http, self._cache, DIALECTS["plain"]), error
             )
         upload = form["file"]
         self.transcriptions.append(
@@ -262,75 +260,3 @@ def _answer(step):
     parts = step if isinstance(step, list | tuple) else [step]
     text = "".join(part for part in parts if not isinstance(part, Call))
     return Answer(text, [part for part in parts if isinstance(part, Call)])
-
-
-@dataclass
-class _Exchange:
-    """The ways of answering one HTTP request."""
-
-    api: object
-    http: web.Request
-    cache: PromptCache
-    dialect: object
-    seen: SeenRequest | None = None
-    over: bool = False
-
-    async def answer(self, answer):
-        calls = [replace(c, id=c.id or f"call_{token_hex(8)}") for c in answer.calls]
-        answer = replace(answer, calls=calls)
-        tokens = self._count(answer)
-        if not self.seen.body.get("stream"):
-            return web.json_response(self.api.whole(self.seen, answer, tokens))
-        content, closing = self.api.events(self.seen, answer, tokens)
-        return await self.stream(content + closing)
-
-    async def stream(self, events):
-        response = await self._begin(events)
-        self.over = True
-        await response.write_eof()
-        return response
-
-    async def cut(self, text, how):
-        answer = Answer(text)
-        content, _ = self.api.events(self.seen, answer, self._count(answer))
-        if how in ("end", "error"):
-            return await self.stream(content + [self.api.error_event()] * (how == "error"))
-        await self._begin(content)
-        if how == "stall":
-            await asyncio.Event().wait()
-        return await self.drop()
-
-    async def repeat(self, line, before_each):
-        response = await self._begin([])
-        while True:
-            before_each()
-            await response.write(line.encode())
-            await loop_turns()
-
-    async def drop(self):
-        self.over = True
-        self.http.transport.close()
-        return web.Response()
-
-    async def error(self, error, headers=None):
-        body = self.api.error_body(error.status, str(error), error.code)
-        if self.api is openai_api:
-            body = self.dialect.error_body(body)
-        return web.json_response(body, status=error.status, headers=headers)
-
-    async def plain(self, text, status, content_type):
-        return web.Response(text=text, status=status, content_type=content_type)
-
-    async def _begin(self, events):
-        response = web.StreamResponse(headers={"Content-Type": "text/event-stream; charset=utf-8"})
-        await response.prepare(self.http)
-        data = "".join(map(self.api.encode, events)).encode(errors="backslashreplace")
-        # The two writes part in the middle of a line, and perhaps of a character.
-        await response.write(data[: len(data) // 2])
-        await response.write(data[len(data) // 2 :])
-        return response
-
-    def _count(self, answer):
-        written = len(answer.text) + sum(len(call.json) for call in answer.calls)
-        cached = self.cache.use(self.seen.model, self.api.cache_parts(self.seen.body))
-        return Tokens(self.seen.size // BYTES_PER_TOKEN, written // BYTES_PER_TOKEN + 1, *cached)

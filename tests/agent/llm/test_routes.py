@@ -40,7 +40,7 @@ async def test_a_proxy_is_used_but_not_for_loopback(models, fake, setup, api, pr
     assert proxy.asked == []
     move_behind_proxy(setup, fake, api)
     await models.complete(ask())
-    assert (proxy.asked, len(fake.requests)) == (["models.test"], 2)
+    assert (set(proxy.asked), len(fake.requests)) == ({"models.test"}, 2)
 
 
 @pytest.mark.parametrize("scheme", ["http", "socks5"])

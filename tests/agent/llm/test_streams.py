@@ -19,7 +19,7 @@ KEEP_ALIVES = {
     "empty chunk": 'data: {"choices": [{"delta": {"role": "assistant", "content": ""}}]}\n\n',
     "empty delta": 'data: {"type": "content_block_delta", "delta": {"text": ""}}\n\n',
     "status": 'data: {"type": "response.in_progress", "response": {"status": "queued"}}\n\n',
-    "counts": 'data: {"choices": [], "usage": {"prompt_tokens": 5}}\n\n',
+    "counts": 'data: {"choices": [], "usage": {"prompt_tokens": 5, "completion_tokens": 0}}\n\n',
 }
 
 
