@@ -92,7 +92,7 @@ _SHIFTS_WHAT_FOLLOWS = _any_of(
 )
 # And these do unless the time has a preposition of its own: "stop by at 5", but "by friday".
 _SHIFTS_A_BARE_TIME = re.compile(
-    r"\b(?:after|by|from|past|at|the|a|my|next|following|(?:up)?coming|previous|other|alternat\w+|"
+    r"\b(?:after|by|from|past|at|the|a|my|some|i|we|next|following|(?:up)?coming|previous|other|alternat\w+|"
     rf"early|earlier|late|later|mid|end|quarter|{ORDINAL}|{_UNIT}s?|{_NAMES_A_WEEKDAY})[ -]*$|"
     r"^(?!.*\b(?:turn|switch|put|log|sign|try|carry|move|work|keep|leave)\b).* on $"
 )

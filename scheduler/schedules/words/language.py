@@ -61,7 +61,7 @@ _FOREIGN_PARTICLES = _words("""
 """)
 _WORD = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?")
 _NAME_OR_DISH = re.compile(rf"\b(?:{BEFORE_A_NAME}|buy|get|order|cook|make) $")
-_NAME = re.compile(rf"\b{BEFORE_A_NAME} $")
+_NAME = re.compile(rf"\b{BEFORE_A_NAME}\.? $")
 # Other languages write these as English does.
 _SHARED_TIME_WORDS = _words("h m s min")
 

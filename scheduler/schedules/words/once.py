@@ -235,7 +235,7 @@ def _named_weekday(when: When, today: date) -> list[date]:
     next_week = this_week + 7 * _DAY
     if when.weeks_ahead is not None:
         return [this_week + when.weeks_ahead * 7 * _DAY]
-    if when.says_next and this_week > today:
+    if when.says_next and this_week > today + _DAY:  # Nobody calls tomorrow "next tuesday".
         raise _which_day(this_week, next_week)
     if when.says_next or this_week < today:
         return [next_week]

@@ -197,6 +197,8 @@ def _runs(words: str) -> list[_Run]:
 def _may_be_text(phrase: Phrase) -> bool:
     """After other words 12.50 may be a price, "two in the morning" a dose, and "3rd" a place."""
     words, start = phrase.match[0], phrase.match.start()
+    if start > 0 and words == "night":
+        return True  # "quiz night every tuesday"
     if start == 0 or not re.fullmatch(rf"{BARE_CLOCK}|\d\d?|{SMALL}|{ORDINAL}", words):
         return False
     errand = _WHOLE_ERRAND.fullmatch(phrase.match.string, 0, start)
