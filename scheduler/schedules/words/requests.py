@@ -45,8 +45,8 @@ _NEEDS_AN_ANSWER = (
 _ASKS_NOW = re.compile(rf"(?i)(?: again)?[ ,:]*{_NEEDS_AN_ANSWER}")
 _ASKS_FOR_WORK = re.compile(
     rf"^(?:wake me (?:up )?)?(?:{_NEEDS_AN_ANSWER}|with\b|(?:and )?(?:summari[sz]e|sum up)\b)|"
-    r"^(?:about|of) (?:the |my |today['’]s )?"
-    r"(?:new|any|latest|unread|news|weather|forecast|calendar|agenda|schedule)\b|"
+    r"^(?:about|of) (?:new|any)\b|^(?=(?:about|of|the|my|today['’]s) )(?:about |of )?"
+    r"(?:the |my |today['’]s )?(?:latest|unread|news|weather|forecast|calendar|agenda|schedule)\b|"
     r"\b(?:(?:tell|send|give|show|brief|text|email) me|let me know|(?:can|could) you)\b|"
     r"[.!?] (?:and|also|what|who|why|how|where|which)\b|\b(?:unless|only if|only when)\b"
 )
