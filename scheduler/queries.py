@@ -5,13 +5,13 @@ from wakeful.core.db.query import Query
 # Jobs
 
 LOCK_JOBS = Query("SELECT * FROM jobs WHERE id {ids:in} ORDER BY id {for_update}")
-LOCK_DUE_JOBS = Query(
-    "SELECT * FROM jobs WHERE due_at <= {now} ORDER BY due_at LIMIT {most} {skip_locked}"
-)
+LOCK_DUE_JOBS = Query("""
+    SELECT * FROM jobs WHERE due_at <= {now} AND id {given_up:not in}
+    ORDER BY due_at LIMIT {most} {skip_locked}""")
 LOCK_JOBS_DUE_AFTER = Query(
     "SELECT * FROM jobs WHERE due_at > {moment} ORDER BY due_at LIMIT {most} {skip_locked}"
 )
-NEXT_DUE = Query("SELECT min(due_at) FROM jobs")
+NEXT_DUE = Query("SELECT min(due_at) FROM jobs WHERE due_at IS NOT NULL AND id {given_up:not in}")
 NEXT_AUTHOR = Query("SELECT min(author) AS author FROM jobs WHERE author > {after}")
 
 _OWNER_LACKS_THE_NAME = (
@@ -34,6 +34,7 @@ CLAIM_RUNS = Query("""
     WITH picked AS MATERIALIZED (
         SELECT id FROM runs AS run
         WHERE limited = {limited} AND ready_at <= {now} AND coalesce(id = {only}, TRUE)
+          AND id {given_up:not in}
           AND NOT EXISTS (
               SELECT 1 FROM runs
               WHERE lane = run.lane AND (id < run.id OR ready_at IS NULL)

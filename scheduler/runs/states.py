@@ -26,7 +26,13 @@ class ClaimLostError(WorkError):
 
 
 async def claim(
-    db: Database, now: datetime, *, limited: bool, most: int, only: int | None = None
+    db: Database,
+    now: datetime,
+    *,
+    limited: bool,
+    most: int,
+    only: int | None = None,
+    given_up: Collection[int] = (),
 ) -> list[Run]:
     """Take ready runs, each the oldest of its lane. A chat turn waits only for other chat turns."""
     runs = await db.rows(
@@ -36,6 +42,7 @@ async def claim(
         limited=limited,
         most=most,
         only=only,
+        given_up=given_up,
         worker=db.cluster.worker,
     )
     return sorted(runs, key=lambda run: run.id)

@@ -40,7 +40,7 @@ class Engine:
         self._authors = scheduler.authors
         self.timer = Timer(context, outbox)
         self.recorder = Recorder(context, settings, outbox, scheduler.events, listeners)
-        self.runner = Runner(context, settings, execute, self.recorder)
+        self.runner = Runner(context, settings, execute, self.recorder, outbox)
         self.dispatcher = Dispatcher(context, outbox, senders)
         self.retention = Retention(context, settings, pruners)
 

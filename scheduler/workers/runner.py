@@ -2,16 +2,20 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 
 import structlog
 
 from wakeful.core.context import Context
+from wakeful.core.db.backend import RefusedError
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import PermanentError, TransientError, UserError, WorkError
 from wakeful.core.loops import repeat, stop, together
 from wakeful.core.time.durations import describe_duration
 from wakeful.scheduler import queries
+from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.runs.outcome import Execute, Result
 from wakeful.scheduler.runs.request import Cause
@@ -33,12 +37,15 @@ class Runner:
         settings: Callable[[], SchedulerSettings],
         execute: Execute,
         recorder: Recorder,
+        outbox: Outbox,
     ) -> None:
         self._db = context.db
         self._clock = context.clock
         self._settings = settings
         self._execute = execute
         self._recorder = recorder
+        self._outbox = outbox
+        self._given_up: set[int] = set()
         self._tasks: dict[asyncio.Task[None], Run] = {}
         # A run that is claimed and has no task yet must not look abandoned.
         self._claiming = asyncio.Lock()
@@ -57,31 +64,21 @@ class Runner:
 
     async def step(self, only: int | None = None) -> datetime | None:
         """Start what is ready, or only the run with this id."""
-        db = self._db
         async with self._claiming:
-            room = self._settings().max_concurrent_runs - sum(
-                run.limited for run in self._tasks.values()
-            )
-            async with db.transaction():
-                now = self._clock.now()
-                runs = await run_states.claim(
-                    db, now, limited=False, most=_UNLIMITED_A_STEP, only=only
-                )
-                more = len(runs) == _UNLIMITED_A_STEP
-                if room > 0:
-                    runs += await run_states.claim(db, now, limited=True, most=room, only=only)
-            for run in runs:
-                task = db.spawn(self._carry_out(run))
-                self._tasks[task] = run
-                task.add_done_callback(self._ended)
-        return now if more else await db.instant(queries.NEXT_READY, now=now)
+            now = self._clock.now()
+            try:
+                more = await self._start(only)
+            except RefusedError:  # One bad run must not hold up the rest.
+                await self._start_one_by_one(now, only)
+                more = False
+        return now if more else await self._db.instant(queries.NEXT_READY, now=now)
 
     async def reconcile(self) -> None:
         """Stop what is no longer ours to run, and queue again what nobody is running."""
         async with self._claiming:
             ours = [*self._tasks.values(), *self._recorder.waiting, *self._recorder.given_up]
             running = await Run.filter(status=Status.RUNNING.value).only(
-                "id", "claims", "worker", "scheduled_for"
+                "id", "claims", "worker", "scheduled_for", "author", "job_name"
             )
             claims = {(run.id, run.claims) for run in running}
             for task, run in self._tasks.items():
@@ -91,11 +88,14 @@ class Runner:
             others = {run.worker for run in running} - {me}
             gone = {me, *(await self._db.cluster.departed(others) if others else ())}
             abandoned = [
-                run for run in running if run.worker in gone and (run.id, run.claims) not in in_hand
+                run
+                for run in running
+                if run.worker in gone
+                and (run.id, run.claims) not in in_hand
+                and run.id not in self._given_up
             ]
             if abandoned:
-                async with self._db.transaction():
-                    await run_states.release(self._db, abandoned, self._clock.now())
+                await self._release(abandoned)
 
     async def drain(self) -> bool:
         """Wait for the attempts under way, and say whether there were any."""
@@ -104,6 +104,54 @@ class Runner:
     async def interrupt(self) -> None:
         """End the attempts under way. The next process resumes them, as it would after a crash."""
         await stop(*self._tasks)
+
+    async def _start(self, only: int | None) -> bool:
+        """Returns whether more may be ready."""
+        claim = partial(run_states.claim, self._db, only=only, given_up=self._given_up)
+        room = self._settings().max_concurrent_runs - sum(
+            run.limited for run in self._tasks.values()
+        )
+        async with self._db.transaction():
+            now = self._clock.now()
+            runs = await claim(now, limited=False, most=_UNLIMITED_A_STEP)
+            more = len(runs) == _UNLIMITED_A_STEP
+            if room > 0:
+                runs += await claim(now, limited=True, most=room)
+        for run in runs:
+            task = self._db.spawn(self._carry_out(run))
+            self._tasks[task] = run
+            task.add_done_callback(self._ended)
+        return more
+
+    async def _start_one_by_one(self, now: datetime, only: int | None) -> None:
+        ready = Run.filter(ready_at__lte=now) if only is None else Run.filter(id=only)
+        for run in await ready.order_by("ready_at", "id"):
+            try:
+                await self._start(run.id)
+            except RefusedError as refusal:
+                await self._give_up(run, refusal)
+
+    async def _release(self, abandoned: list[Run]) -> None:
+        try:
+            async with self._db.transaction():
+                await run_states.release(self._db, abandoned, self._clock.now())
+        except RefusedError as refusal:
+            if len(abandoned) == 1:
+                await self._give_up(abandoned[0], refusal)
+            else:
+                for run in abandoned:
+                    await self._release([run])
+
+    async def _give_up(self, run: Run, refusal: RefusedError) -> None:
+        """Cancel a run that the database does not let us start, or at least leave it alone."""
+        log.error("run cannot be started", run=run.id, error=str(refusal))
+        self._given_up.add(run.id)
+        with suppress(RefusedError):
+            async with self._db.transaction():
+                reason = f"It could not be started. {refusal}"
+                await run_states.cancel(self._db, Run.filter(id=run.id), reason, self._clock.now())
+        with suppress(RefusedError):
+            await self._outbox.tell(run.author, f"“{run.job_name}” could not be started. {refusal}")
 
     def _ended(self, task: asyncio.Task[None]) -> None:
         del self._tasks[task]

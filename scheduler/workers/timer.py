@@ -28,6 +28,8 @@ class Timer:
         self._db = context.db
         self._clock = context.clock
         self._outbox = outbox
+        self._given_up: set[int] = set()
+        """Jobs that the database does not even let us stop. They wait for the next start."""
 
     async def run(self) -> None:
         wake = self._db.signals.listen(Topic.JOBS)
@@ -38,12 +40,14 @@ class Timer:
         try:
             async with self._db.transaction():
                 now = self._clock.now()
-                due = await self._db.rows(Job, queries.LOCK_DUE_JOBS, now=now, most=_JOBS_A_STEP)
+                due = await self._db.rows(
+                    Job, queries.LOCK_DUE_JOBS, now=now, given_up=self._given_up, most=_JOBS_A_STEP
+                )
                 await fire(self._db, self._outbox, due, now)
         except RefusedError:  # One bad job must not hold up the rest.
             for job in due:
-                await self._fire_alone(job.id, now)
-        soonest = await self._db.instant(queries.NEXT_DUE)
+                await self._fire_alone(job, now)
+        soonest = await self._db.instant(queries.NEXT_DUE, given_up=self._given_up)
         if soonest and soonest <= now and not due:
             return now + _WAIT_FOR_LOCK  # Another process has it.
         return soonest
@@ -56,23 +60,24 @@ class Timer:
             )
             await fire(self._db, self._outbox, jobs, self._clock.now())
 
-    async def _fire_alone(self, job_id: int, now: datetime) -> None:
+    async def _fire_alone(self, job: Job, now: datetime) -> None:
         try:
             async with self._db.transaction():
-                jobs = await self._db.rows(Job, queries.LOCK_JOBS, ids=[job_id])
+                jobs = await self._db.rows(Job, queries.LOCK_JOBS, ids=[job.id])
                 await fire(self._db, self._outbox, jobs, now)
         except RefusedError as refusal:
-            await self._stop(job_id, f"Its run cannot be stored. {refusal} Update or remove it.")
+            await self._stop(job, f"Its run cannot be stored. {refusal} Update or remove it.")
 
-    async def _stop(self, job_id: int, reason: str) -> None:
+    async def _stop(self, job: Job, reason: str) -> None:
         """The notice goes apart, because it may be refused for the same cause as the run."""
-        async with self._db.transaction(Topic.JOBS):
-            jobs = await self._db.rows(Job, queries.LOCK_JOBS, ids=[job_id])
-            for job in jobs:
-                job.invalid = reason
-                plan_after(job, self._clock.now())
-            await self._db.save(jobs, "invalid", *PLAN_COLUMNS)
-        for job in jobs:
-            log.error("job stopped", job=job.name, reason=reason)
-            with suppress(RefusedError):
-                await self._outbox.tell_owner(f"Job “{job.name}” is stopped. {reason}")
+        log.error("job stopped", job=job.name, reason=reason)
+        try:
+            async with self._db.transaction(Topic.JOBS):
+                for locked in await self._db.rows(Job, queries.LOCK_JOBS, ids=[job.id]):
+                    locked.invalid = reason
+                    plan_after(locked, self._clock.now())
+                    await self._db.save([locked], "invalid", *PLAN_COLUMNS)
+        except RefusedError:
+            self._given_up.add(job.id)
+        with suppress(RefusedError):
+            await self._outbox.tell_owner(f"Job “{job.name}” is stopped. {reason}")

@@ -1,6 +1,7 @@
 """What the database refuses fails one run, delivery, event or job, and is not tried for ever."""
 
 import asyncio
+from datetime import timedelta
 
 import pytest
 from structlog.testing import capture_logs
@@ -77,6 +78,38 @@ async def test_a_run_whose_end_is_refused_in_any_form_is_not_run_again(rig):
     await rig.advance(60)
     await rig.advance(1)
     assert (rig.executed, rig.texts()) == (["before", "bad", "after"], ["before", "after"])
+
+
+@pytest.mark.parametrize(
+    ("table", "condition", "statuses"),
+    [
+        ("jobs", "NEW.name = 'bad'", []),
+        ("runs", "NEW.job_name = 'bad'", ["queued", "queued"]),
+        ("runs", "NEW.job_name = 'bad' AND NEW.status = 'running'", ["cancelled", "cancelled"]),
+    ],
+)
+async def test_a_row_that_cannot_be_changed_is_told_and_left(rig, table, condition, statuses):
+    await add_bad_among_good(rig)
+    await refuse(rig.db, f"UPDATE ON {table}", condition)
+
+    await rig.advance(60)
+    await rig.advance(60)
+
+    assert rig.executed == ["before", "after"] * 2
+    assert await rig.statuses("bad") == statuses
+    assert 1 <= sum("not this row" in text for text in rig.texts()) <= 2
+    assert await rig.engine.timer.step() == rig.clock.now() + timedelta(seconds=60)
+
+
+async def test_after_a_restart_a_run_that_cannot_be_resumed_holds_up_no_other(rig):
+    for name in ("bad", "good"):
+        await rig.add(name, in_="1m", prompt=name)
+        rig.work.hold(name)
+    await rig.start(60)
+    await refuse(rig.db, "UPDATE ON runs", "NEW.job_name = 'bad'")
+    await rig.restart()
+    await rig.settle()
+    assert [text[:27] for text in rig.texts()] == ["“bad” could not be started.", "good"]
 
 
 async def test_a_job_whose_run_is_refused_is_stopped_alone_and_can_be_mended(rig):

@@ -87,7 +87,7 @@ async def test_every_slot_of_a_year_is_accounted_for_and_the_file_stops_growing(
         while rig.clock.now() < start + timedelta(days=30.5 * month):
             name, luck = dice.choice(list(oracles)), dice.random()
             if luck < 0.3:  # On time for the next slot.
-                due = await rig.db.instant(queries.NEXT_DUE)
+                due = await rig.db.instant(queries.NEXT_DUE, given_up=[])
                 rig.clock.advance((due - rig.clock.now()).total_seconds())
             else:
                 rig.clock.advance(minutes=dice.randint(1, 20_000 if luck > 0.95 else 3000))
