@@ -8,11 +8,10 @@ import json
 import sys
 from pathlib import Path
 
-from tests.support.app import App
+from tests.support.app import App, until
 from tests.support.automation import save, send
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import FakeModel, call, fail, hang
-from tests.support.waiting import until
 from wakeful.bot.errors import MENDED_BY_START, BlockedError
 from wakeful.core.errors import PassingError, PermanentError
 from wakeful.gateway.backup import back_up
