@@ -4,6 +4,15 @@ import re
 from dataclasses import dataclass
 
 from tests.bot.conftest import Chatting
+from tests.support.homes import OWNER
+from wakeful.chat.incoming import Incoming
+from wakeful.scheduler.addresses import Chat
+
+
+async def send(app, text, user=OWNER):
+    """With no face: hand the service a message from a person's own chat."""
+    message = Incoming(app.people.find(user), Chat(user).session, text, app.clock.now())
+    return await app.runtime.chat.receive(message)
 
 
 @dataclass

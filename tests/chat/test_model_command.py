@@ -1,15 +1,9 @@
 import pytest
 
-from tests.support.homes import MEMBER, OWNER
+from tests.chat.faces import send
+from tests.support.homes import MEMBER
 from tests.support.models import hang
-from wakeful.chat.incoming import Incoming
 from wakeful.core.errors import NotAllowedError
-from wakeful.scheduler.addresses import Chat
-
-
-async def send(app, text, user=OWNER):
-    message = Incoming(app.people.find(user), Chat(user).session, text, app.clock.now())
-    return await app.runtime.chat.receive(message)
 
 
 @pytest.mark.parametrize("text", ["/model", "/model fake/other"])

@@ -2,7 +2,9 @@
 
 import pytest
 
+from tests.chat.faces import send
 from wakeful.scheduler.tables import Job
+from wakeful.scheduler.views.text import Notice
 
 
 @pytest.fixture
@@ -15,7 +17,10 @@ async def say(app):
     await app.advance(to="2027-01-08T15:22:00Z")
 
     async def say(text):
-        await app.chat(text)
+        reply = await send(app, text)
+        if isinstance(reply, Notice):
+            await app.scheduler.outbox.tell_owner(reply.text)
+        await app.settle()
         return app.texts()[-1]
 
     return say
@@ -60,3 +65,10 @@ async def test_what_depends_on_the_hour_there_is_asked_about(say):
     assert "09:00 or 21:00" in await say("/remind at 9 standup")
     assert "Tell me your city" in await say("/remind today at 9am standup")
     assert not await Job.exists(name="standup")
+
+
+@pytest.mark.parametrize("settings", [{"timezone": None}])
+async def test_the_city_that_the_reader_asks_for_is_not_left_to_the_model(say, model):
+    assert "Tell me your city" in await say("/remind today at 9am standup")
+    assert "America/Los_Angeles" in await say("Los Angeles")
+    assert not model.requests
