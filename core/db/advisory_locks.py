@@ -12,15 +12,12 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
 
-import structlog
 from tortoise import connections
 
 from wakeful.core.db import postgres
 from wakeful.core.db.backend import StorageError
 from wakeful.core.db.postgres import DRIVER_ERRORS, DUTY_LOCKS, Session
 from wakeful.core.db.signals import Signals, Topic
-
-log = structlog.get_logger()
 
 _LEADER_LOCK, _SERVER_LOCK = (DUTY_LOCKS, 2), (DUTY_LOCKS, 3)
 _WORKERS = DUTY_LOCKS + 1
@@ -87,7 +84,7 @@ class AdvisoryLocks:
             await self._leading.wait()
             if not self._leading.is_set():  # It was won and lost before this task woke.
                 continue
-            log.info("leading", worker=self.worker)
+            _log().info("leading", worker=self.worker)
             self._duty = asyncio.ensure_future(duty())
             try:
                 return await self._duty
@@ -155,7 +152,7 @@ class AdvisoryLocks:
 
     async def _rejoin(self) -> Session:
         session = await self._open_session()
-        log.info("PostgreSQL is back")
+        _log().info("PostgreSQL is back")
         self._settled_at = _now() + SETTLE_SECS
         self._signals.emit(Topic)  # Whatever was told meanwhile is lost.
         return session
@@ -166,7 +163,7 @@ class AdvisoryLocks:
 
     def _lose_session(self, cause: str) -> None:
         if self._session:
-            log.warning("lost PostgreSQL; trying again", error=cause)
+            _log().warning("lost PostgreSQL; trying again", error=cause)
         self._settled_at = math.inf
         self._close_session()
 
@@ -192,6 +189,12 @@ class AdvisoryLocks:
             [kind],
         )
         return {row["objid"] for row in rows}
+
+
+def _log() -> Any:
+    import structlog  # Only a server logs here, and a short command would pay for the import.
+
+    return structlog.get_logger()
 
 
 def _now() -> float:

@@ -8,7 +8,7 @@ import json
 import sys
 from pathlib import Path
 
-from tests.support.app import App, until
+from tests.support.app import App
 from tests.support.automation import save, send
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import FakeModel, call, fail, hang
@@ -78,7 +78,7 @@ async def stop_in_the_middle_of_a_run(app, model):
     asked = len(model.requests)
     await app.scheduler.runs.start(job)
     await app.step()
-    await until(lambda: len(model.requests) == asked + 2)
+    await model.wait_for_requests(asked + 2)
 
 
 async def main(folder, database_url):

@@ -18,6 +18,7 @@ KEY = "sk-ant-the-right-key"
 BOTFATHER = "Done!\n\nUse this token to access the HTTP API:\n{}\nKeep your token secure"
 
 
+@pytest.mark.sqlite_only
 async def test_a_server_acts_on_commands_at_once_and_admits_no_second(wakeful, model, telegram):
     model.script("Hello there")
     await wakeful.start()

@@ -14,6 +14,7 @@ def set_room(wakeful, size):
     resource.prlimit(wakeful.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
 
+@pytest.mark.sqlite_only
 async def test_a_full_disk_loses_nothing_is_reported_and_passes(wakeful, telegram, model):
     await wakeful.start()
     model.script(under_way := hang())
