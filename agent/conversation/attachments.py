@@ -8,11 +8,10 @@ from hashlib import sha256
 from pathlib import Path
 
 from wakeful.agent.details import ShownFile
-from wakeful.agent.llm.messages import Media
+from wakeful.agent.llm.messages import PDF, Media
 from wakeful.agent.llm.tidy import text_of_pdf
 from wakeful.scheduler.runs.request import Attachment
 
-PDF = "application/pdf"
 _SIGNATURES = {
     "image/jpeg": rb"\xff\xd8\xff",
     "image/png": rb"\x89PNG\r\n\x1a\n",

@@ -8,12 +8,12 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from wakeful.agent.conversation.attachments import PDF, TurnFiles
+from wakeful.agent.conversation.attachments import TurnFiles
 from wakeful.agent.conversation.history import History
 from wakeful.agent.conversation.tokens import cut_evenly, cut_to, tokens_for, tokens_in, tokens_of
 from wakeful.agent.conversation.transcript import NOTE_TOKENS, squeeze, to_message, with_text
 from wakeful.agent.llm.errors import ContextTooLongError
-from wakeful.agent.llm.messages import Media, Message, Request, ToolSpec
+from wakeful.agent.llm.messages import PDF, Media, Message, Request, ToolSpec
 from wakeful.agent.tables import Entry, Role
 from wakeful.agent.turn import Turn
 from wakeful.scheduler.addresses import SessionKind

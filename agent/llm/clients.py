@@ -4,9 +4,10 @@ Each SDK takes half a second to import, so only the one in use is. Call these in
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import httpx2
+from pydantic import BaseModel
 from pydantic_ai.models import Model
 from pydantic_ai.profiles import ModelProfile, merge_profile
 
@@ -70,11 +71,19 @@ def _client_options(endpoint: Endpoint, transport: httpx2.AsyncBaseTransport) ->
     }
 
 
+def _build_types(*types: type[BaseModel]) -> None:
+    """An SDK builds its types at the first answer, which would be on the loop."""
+    for model in types:
+        model.model_rebuild()
+
+
 def _anthropic_model(endpoint: Endpoint, name: str, transport: httpx2.AsyncBaseTransport) -> Model:
     from anthropic import AsyncAnthropic
+    from anthropic.types.beta import BetaRawMessageStreamEvent
     from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
+    _build_types(*get_args(get_args(BetaRawMessageStreamEvent)[0]))
     client = AsyncAnthropic(**_client_options(endpoint, transport))
     # The mark after the instructions serves every session, and the other moves along with one.
     settings = AnthropicModelSettings(
@@ -87,9 +96,18 @@ def _anthropic_model(endpoint: Endpoint, name: str, transport: httpx2.AsyncBaseT
 
 
 def _responses_model(name: str, client: "AsyncOpenAI") -> Model:
+    from openai.types import responses
     from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
     from pydantic_ai.providers.openai import OpenAIProvider
 
+    _build_types(
+        responses.Response,
+        responses.ResponseCreatedEvent,
+        responses.ResponseInProgressEvent,
+        responses.ResponseOutputItemAddedEvent,
+        responses.ResponseOutputItemDoneEvent,
+        responses.ResponseCompletedEvent,
+    )
     # Unless told otherwise, this API keeps every conversation on the provider's side.
     settings = OpenAIResponsesModelSettings(openai_store=False)
     provider = OpenAIProvider(openai_client=client)

@@ -45,6 +45,18 @@ class RequestRefusedError(PermanentError):
     """Something in the request is not to the provider's liking. A plainer one may succeed."""
 
 
+class ReasoningMissingError(RequestRefusedError):
+    """The server wants `reasoning_content` with every earlier tool call."""
+
+
+class WrongApiError(PermanentError):
+    """The model takes this request only through the Responses API."""
+
+
+class ModelNotFoundError(PermanentError):
+    """Or the server has no such API: the two look alike."""
+
+
 class ToolsRefusedError(PermanentError):
     """The model or its server takes no tools."""
 
@@ -98,10 +110,6 @@ def moved(endpoint: Endpoint) -> PermanentError:
     )
 
 
-def misses_reasoning(error: WorkError) -> bool:
-    return bool(_NO_REASONING.search(str(error)))
-
-
 @dataclass(frozen=True)
 class Failure:
     """An error as the provider sent it, and what the library made of it."""
@@ -127,6 +135,11 @@ class Failure:
             return ContextTooLongError(
                 f"The request is too long for this {provider} model{said}. "
                 "Start again with /new, or lower [model].context_tokens."
+            )
+        if status in (400, 404) and endpoint.api == "openai" and "v1/responses" in whole:
+            return WrongApiError(
+                f"{provider} refused the request ({status}){said}. "
+                f'Set api = "openai-responses" in [providers.{provider}].'
             )
         if _NO_TOOLS.search(whole):
             return ToolsRefusedError(
@@ -167,8 +180,12 @@ class Failure:
         if self.status == 403:
             return PermanentError(f"{refused} Check what the key is allowed to use.")
         if self.status == 404:
-            return PermanentError(f"{refused} Check the model's name, and base_url in {table}.")
+            pull = ", that `ollama pull` has fetched it" if endpoint.service == "ollama" else ""
+            fix = f"Check the model's name{pull}, and base_url in {table}."
+            return ModelNotFoundError(f"{refused} {fix}")
         kind = RequestRefusedError if self.status in (400, 415, 422, 500) else PermanentError
+        if _NO_REASONING.search(whole):
+            kind = ReasoningMissingError
         return kind(f"{refused} If this lasts, check {table}, or try another model.")
 
 

@@ -4,10 +4,12 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import structlog
 
+from wakeful.agent.llm.loading import load_in_thread
 from wakeful.agent.llm.local import LocalContext
 from wakeful.agent.llm.messages import CallOptions, OnText, OnUsage, Reply, Request
 from wakeful.agent.llm.settings import (
@@ -214,8 +216,8 @@ class Models:
         if endpoint not in self._opened:
             async with self._opening:
                 if endpoint not in self._opened:
-                    self._opened[endpoint] = await asyncio.to_thread(
-                        _new_provider, endpoint, self._clock
+                    self._opened[endpoint] = await load_in_thread(
+                        partial(_new_provider, endpoint, self._clock)
                     )
         return self._opened[endpoint]
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from enum import Flag, auto
+from functools import partial
 from math import ceil
 from typing import cast
 
@@ -30,6 +31,7 @@ from pydantic_ai.usage import RequestUsage
 from wakeful.agent.llm import errors
 from wakeful.agent.llm.answers import clean_reply, preview
 from wakeful.agent.llm.clients import build_model, local_timeout, openai_client
+from wakeful.agent.llm.loading import load_in_thread
 from wakeful.agent.llm.messages import CallOptions, Message, OnText, Reply, Request
 from wakeful.agent.llm.settings import Api, Endpoint
 from wakeful.agent.llm.tidy import has_pdfs, pdfs_as_text
@@ -79,8 +81,8 @@ class Provider:
         if key not in self._models:
             async with self._building:
                 if key not in self._models:
-                    self._models[key] = await asyncio.to_thread(
-                        build_model, self._endpoint, key[1], name, self._transport
+                    self._models[key] = await load_in_thread(
+                        partial(build_model, self._endpoint, key[1], name, self._transport)
                     )
         return self._models[key]
 
@@ -113,7 +115,7 @@ class Provider:
         # Telegram calls its voice notes .oga, and some servers know that format only as .ogg.
         if filename.endswith(".oga"):
             filename = filename.removesuffix(".oga") + ".ogg"
-        api = await asyncio.to_thread(
+        api = await load_in_thread(
             lambda: openai_client(self._endpoint, self._transport).audio.transcriptions
         )
         from openai import APIConnectionError, APIStatusError
@@ -140,14 +142,14 @@ class Provider:
         return changes
 
     def _change_for(self, error: PermanentError, sent: Translation, tried: _Change) -> _Change:
-        is_chat = self._endpoint.api == "openai"
+        is_missing = isinstance(error, errors.ModelNotFoundError)
         is_refusal = isinstance(error, errors.RequestRefusedError)
         is_too_long = isinstance(error, errors.ContextTooLongError)
         called_for = {
-            _Change.RESPONSES_API: is_chat and "v1/responses" in str(error),
+            _Change.RESPONSES_API: isinstance(error, errors.WrongApiError),
             # A gateway that lacks that API. OpenAI's hint offers this as the other way.
-            _Change.REASONING_OFF: _Change.RESPONSES_API in tried and "(404)" in str(error),
-            _Change.FILL_REASONING: is_chat and errors.misses_reasoning(error),
+            _Change.REASONING_OFF: is_missing and _Change.RESPONSES_API in tried,
+            _Change.FILL_REASONING: isinstance(error, errors.ReasoningMissingError),
             _Change.PDF_AS_TEXT: (is_refusal or is_too_long) and has_pdfs(sent.request),
             _Change.NO_THINKING: is_refusal and sent.sends_thinking,
         }

@@ -9,10 +9,11 @@ from uuid import uuid4
 
 from pydantic import Field
 
-from wakeful.agent.conversation.attachments import LARGEST_SHOWN, PDF, media_type_of
+from wakeful.agent.conversation.attachments import LARGEST_SHOWN, media_type_of
 from wakeful.agent.conversation.tokens import tokens_of
 from wakeful.agent.details import ShownFile
 from wakeful.agent.file_rights import FileRights, Kind
+from wakeful.agent.llm.messages import PDF
 from wakeful.agent.sources.pdf import read_pdf
 from wakeful.agent.tools.tool import LONGEST_RESULT, Call, ToolFamily, tool
 from wakeful.core.context import Context

@@ -1,12 +1,15 @@
 """Choosing a model and its key."""
 
+import gc
 import subprocess
 import sys
 import tomllib
+from importlib import import_module
 
 import pytest
 
 from tests.agent.llm.conftest import KEY, ask
+from wakeful.agent.llm.loading import load_in_thread
 from wakeful.agent.llm.settings import (
     ModelSettings,
     ProviderSettings,
@@ -91,6 +94,13 @@ async def test_the_fakes_own_settings_reach_it(models, fake, setup, api):
     setup.providers = {"fake": ProviderSettings.parse(tables["providers"]["fake"])}
     await models.complete(ask())
     assert (fake.requests[0].api, setup.model.max_turns) == (api, 3)
+
+
+async def test_loading_pauses_the_collector_and_starts_it_again_even_if_it_fails():
+    assert not await load_in_thread(gc.isenabled)
+    with pytest.raises(ImportError):
+        await load_in_thread(lambda: import_module("no_such_library"))
+    assert gc.isenabled()
 
 
 def test_no_library_is_loaded_without_a_model_and_then_only_the_sdk_in_use():
