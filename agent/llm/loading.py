@@ -2,8 +2,10 @@
 
 import asyncio
 import gc
+import ssl
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -13,6 +15,14 @@ _MANY_MODULES = 50
 
 async def load_in_thread(load: Callable[[], T]) -> T:
     return await asyncio.to_thread(_without_collections, load)
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    """Reading the system's certificates is slow, so it is done once. Call it in a thread."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _without_collections(load: Callable[[], T]) -> T:

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
+from wakeful.agent.llm.loading import tls_context
 from wakeful.agent.llm.settings import Endpoint
 from wakeful.core.clock import Clock
 from wakeful.core.errors import TransientError
@@ -119,7 +120,11 @@ def _new_client(headers: Mapping[str, str], proxy: str | None) -> "httpx2.AsyncC
     import httpx2
 
     return httpx2.AsyncClient(
-        headers=dict(headers), timeout=ANSWER_SECS, proxy=proxy, trust_env=False
+        headers=dict(headers),
+        timeout=ANSWER_SECS,
+        proxy=proxy,
+        verify=tls_context(),
+        trust_env=False,
     )
 
 

@@ -16,6 +16,7 @@ from typing import Any
 import httpx2
 
 from wakeful.agent.llm.errors import EndlessAnswerError
+from wakeful.agent.llm.loading import tls_context
 from wakeful.agent.llm.settings import Endpoint
 from wakeful.core.clock import Clock
 
@@ -45,7 +46,7 @@ class ProviderTransport(httpx2.AsyncBaseTransport):
     def __init__(self, endpoint: Endpoint, clock: Clock) -> None:
         self._endpoint = endpoint
         self._clock = clock
-        self._tls = httpx2.create_ssl_context()
+        self._tls = tls_context()
         self._pools: list[httpx2.AsyncHTTPTransport] = []
         self._free: list[httpx2.AsyncHTTPTransport] = []
         self._add_pool()

@@ -3,11 +3,15 @@
 import aiohttp
 import pytest
 
+from tests.support.model_apis.neutral import sign
+
 HI = {"role": "user", "content": "Hi"}
 EITHER = {"type": "object", "oneOf": []}
 MARKED = {"type": "text", "text": "Hi", "cache_control": {"type": "ephemeral"}}
 USE = {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "A", "input": {}}]}
 RESULT = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": "x"}]}
+THOUGHT = {"type": "thinking", "thinking": "Hm", "signature": sign("any", [], "Hm")}
+MOVED = USE | {"content": [THOUGHT, *USE["content"]]}
 CALL = {"id": "a", "type": "function", "function": {"name": "A", "arguments": "{}"}}
 
 
@@ -26,6 +30,7 @@ async def post(fake, api, changes):
         ("anthropic", {"messages": [RESULT]}, "unexpected `tool_use_id`"),
         ("anthropic", {"messages": [HI, USE, RESULT, USE, RESULT]}, "unique"),
         ("anthropic", {"messages": [HI | {"content": " "}]}, "non-whitespace"),
+        ("anthropic", {"messages": [HI, MOVED, RESULT]}, "different conversation"),
         ("anthropic", {"system": [MARKED] * 5}, "maximum of 4"),
         ("anthropic", {"tools": [{"name": "A", "input_schema": EITHER}]}, "top level"),
         ("openai", {"messages": [HI, {"role": "assistant", "tool_calls": [CALL]}]}, "followed by"),
