@@ -34,6 +34,7 @@ from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.states import ClaimLostError
 from wakeful.scheduler.runs.usage import Usage
 
+_SAME_ERRORS = 3
 _CUT_SHORT = "The model reached its output limit here."
 
 
@@ -106,6 +107,11 @@ class Conversation:
         most = self.settings().max_turns
         if sum(entry.role == Role.ASSISTANT for entry in window.entries) >= most:
             raise WorkError(f"It stopped after {most} model calls, the limit in [model] max_turns.")
+        if turn.has_small_context and _is_stuck(window.entries):
+            tool = window.entries[-1].details.tool
+            raise WorkError(
+                f"The model kept repeating a {tool} call that failed, so it was stopped."
+            )
         reply = await self._ask_until_accepted(turn, window)
         details = Details(
             tool_calls=reply.message.tool_calls,
@@ -215,6 +221,13 @@ class Conversation:
                 await self.sessions.append(turn, Role.NOTICE, "\n".join(notes))
                 await self.sessions.mark(turn, Checkpoint(warned=True))
         return "\n\n".join(filter(None, parts))
+
+
+def _is_stuck(entries: list[Entry]) -> bool:
+    """A small model may make one failing call for ever, and each round costs it many seconds."""
+    results = [entry for entry in entries if entry.role == Role.TOOL]
+    last = entries[-1]
+    return last.details.is_error and sum(one.text == last.text for one in results) >= _SAME_ERRORS
 
 
 def _message(turn: Turn, entries: list[Entry]) -> str:

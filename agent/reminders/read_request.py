@@ -24,7 +24,8 @@ from wakeful.scheduler.views.text import next_times
 
 _SLOTS_COMPARED = 12
 _ROUNDING = timedelta(minutes=1)
-_TO_THE_ASSISTANT = re.compile(r"\b(me|us)\b", re.IGNORECASE)
+_WORK = re.compile(r"\b(me|us)\b|\w\.[a-z]{2}", re.IGNORECASE)  # Also a file's name, or a site's.
+_POINTS_BACK = re.compile(r"\b(it|that|this|them|those|same|again|too)\b", re.IGNORECASE)
 _COMMON_WORDS = {"the", "and", "you", "your", "for", "about", "will", "every", "that", "with"}
 _COMMON_WORDS |= {"remind", "reminder", "user", "please"}
 
@@ -34,12 +35,18 @@ def subject_of(text: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]{3,}", text[:2000].lower())) - _COMMON_WORDS
 
 
+def _numbers(text: str) -> set[str]:
+    return set(re.findall(r"[1-9]\d*", text))
+
+
 @dataclass(frozen=True)
 class ReadRequest:
     """A person's message that names one sure schedule."""
 
     turn: Turn
     said: SaidSchedule
+    timing: dict[str, Any]
+    """The fields of a job that fires as was said."""
     what: str | None
     """The message without its time. None for a reminder that also asks for something else."""
 
@@ -51,32 +58,44 @@ class ReadRequest:
         known = turn.person.zone_is_known
         if (said := read_schedule(text, zone, said_at, zone_is_known=known)) is None:
             return None
-        is_plain = isinstance(read_reminder(text, zone, said_at, zone_is_known=known), Reminder)
-        return cls(turn, said, said.text if is_plain or not is_reminder_request(text) else None)
+        whole = read_reminder(text, zone, said_at, zone_is_known=known)
+        if isinstance(whole, Reminder):
+            return cls(turn, said, timing_of(whole), said.text)
+        return cls(turn, said, timing_of(said), None if is_reminder_request(text) else said.text)
 
-    @property
-    def timing(self) -> dict[str, Any]:
-        return timing_of(self.said)
+    def overrules(self, when: object) -> bool:
+        """Whether its time is used whatever the call says, since a small model mends no refusal.
 
-    def with_own_words(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """CronAdd's arguments, with the person's own text where the model's is only an echo.
-
-        Small models leave the text out, drop words from it, and mix up `say` and `prompt`.
+        Such a model copies a part of the time: "9am" from "each day at 9". An hour of its own
+        may be a choice, such as an hour before an appointment.
         """
         request = self.turn.request.action.body
+        leaves_no_choice = is_reminder_request(request) and not self.said.hour_is_assumed
+        is_copied = _numbers(str(when)) <= _numbers(request)
+        return self.turn.has_small_context and (leaves_no_choice or is_copied)
+
+    def with_own_words(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """CronAdd's arguments, with the person's own text where the model's cannot stand."""
         say, prompt = (str(arguments.get(body, "")) for body in ("say", "prompt"))
-        adds_something = subject_of(f"{say} {prompt}") - subject_of(request)
-        if self.what is None or adds_something or "command" in arguments:
+        if self.what is None or "command" in arguments or not self._replaces(say, prompt):
             return arguments
-        is_reminder = is_reminder_request(request)
-        if is_reminder and prompt and f"to {self.what}" in request:
-            body = "say"  # It must not depend on a model when it is due.
-        elif (say or prompt) and not self.turn.has_small_context:
-            return arguments
-        else:
-            body = "say" if is_reminder or (say and not _TO_THE_ASSISTANT.search(say)) else "prompt"
+        is_fixed_text = is_reminder_request(self.turn.request.action.body) or (
+            say and not prompt and not _WORK.search(self.what)
+        )
         others = {name: arguments[name] for name in arguments.keys() - {"say", "prompt"}}
-        return others | {body: self.what}
+        return others | {"say" if is_fixed_text else "prompt": self.what}
+
+    def _replaces(self, say: str, prompt: str) -> bool:
+        """A small model drops words or invents them. Any model may make a task of a reminder."""
+        request = self.turn.request.action.body
+        if _POINTS_BACK.search(self.what or "") and subject_of(f"{say} {prompt}") - subject_of(
+            request
+        ):
+            return False
+        if self.turn.has_small_context or not (say or prompt):
+            return True
+        is_echo = bool(prompt) and subject_of(prompt) <= subject_of(request)
+        return is_echo and is_reminder_request(request) and f"to {self.what}" in request
 
     @property
     def is_served(self) -> bool:

@@ -11,7 +11,7 @@ from pydantic import Field
 from wakeful.agent.conversation.reminders import named_after_its_text
 from wakeful.agent.reminders.read_request import ReadRequest
 from wakeful.agent.tools import cron_arguments
-from wakeful.agent.tools.cron_arguments import Moment, NoTimeError
+from wakeful.agent.tools.cron_arguments import Fields, Moment, NoTimeError
 from wakeful.agent.tools.tool import AnyArguments, Caller, NoArguments, ToolFamily, tool
 from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.errors import NotAllowedError
@@ -76,13 +76,7 @@ class CronTools(ToolFamily):
         if made >= JOBS_A_TURN:
             raise NotAllowedError(f"Refused: at most {JOBS_A_TURN} new jobs in one turn.")
         moment, request = self._moment(call.actor), ReadRequest.of(call.turn)
-        given = request.with_own_words(dict(arguments)) if request else dict(arguments)
-        try:
-            fields = cron_arguments.read_new_job(given, moment)
-        except NoTimeError:
-            if made or not (request and request.concerns(cron_arguments.text_of(given))):
-                raise
-            fields = cron_arguments.read_new_job(given, moment, timing=request.timing)
+        fields = _read_new_job(dict(arguments), moment, request)
         if "name" in fields:
             spec = JobSpec.parse(fields)
         else:
@@ -196,6 +190,22 @@ class CronTools(ToolFamily):
             return job.name
         destination = self._scheduler.receipts.destination(job, actor)
         return describe_in_full(job, destination, self._clock.now())
+
+
+def _read_new_job(given: Fields, moment: Moment, request: ReadRequest | None) -> Fields:
+    """The person's message supplies the text or the time that the call lacks."""
+    if request is None:
+        return cron_arguments.read_new_job(given, moment)
+    given = request.with_own_words(given)
+    if request.overrules(given.get("when")) and request.concerns(cron_arguments.text_of(given)):
+        return cron_arguments.read_new_job(given, moment, timing=request.timing)
+    try:
+        return cron_arguments.read_new_job(given, moment)
+    except NoTimeError:
+        is_first = not request.turn.run.checkpoint.jobs_added
+        if not (is_first and request.concerns(cron_arguments.text_of(given))):
+            raise
+        return cron_arguments.read_new_job(given, moment, timing=request.timing)
 
 
 def _listed(job: Job, actor: Actor, now: datetime) -> str:

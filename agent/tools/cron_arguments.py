@@ -152,10 +152,12 @@ def _shown(name: str) -> Schema:
 
 
 def read_new_job(arguments: Fields, moment: Moment, *, timing: Fields | None = None) -> Fields:
-    """The fields of a `JobSpec`, perhaps without a name. `timing` stands in for `when`."""
+    """The fields of a `JobSpec`, perhaps without a name. `timing` replaces the call's own."""
     given = _given(arguments)
     if timing:
-        given.pop("when", None)
+        of_the_schedule = {name for name, part in _parts().items() if part.field == "schedule"}
+        for name in ("when", "schedule", *of_the_schedule, *timing):
+            given.pop(name, None)
     fields = (timing or {}) | _read(given, None, moment)
     if "schedule" not in fields:
         raise NoTimeError(f"when: it is missing. {_HOW_TO_SAY_WHEN}")

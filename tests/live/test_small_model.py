@@ -1,5 +1,6 @@
 """Wakeful with a real Ollama and a model of 1.7 billion parameters: `make test-live ARGS=-s`."""
 
+import asyncio
 import json
 import os
 import re
@@ -18,7 +19,7 @@ from tests.support.models import call, fail
 from tests.support.process import Wakeful
 from tests.support.server import LoopbackServer
 from tests.support.waiting import until
-from wakeful.agent.tables import Entry
+from wakeful.agent.tables import Approval, Entry
 from wakeful.scheduler.tables import Job
 from wakeful.scheduler.views.text import next_times
 
@@ -46,10 +47,7 @@ async def ask(home, case):
     """In a home of its own, so that no request learns from another."""
     app = await App(home, "sqlite://wakeful.db", **SETTINGS).open()
     try:
-        run = await app.chat(case.text)
-        while run.is_active:  # It is to be tried again in a moment.
-            await app.advance(1)
-            await run.refresh_from_db()
+        run = await converse(app, case.text)
         jobs, entries = await Job.all(), await Entry.all().order_by("id")
     finally:
         await app.close()
@@ -62,6 +60,22 @@ async def ask(home, case):
         print(f"  {entry.role}: {entry.text[:200]!r}", *written)
     print(*(f"  job: {job.definition}" for job in jobs), sep="\n")
     return Outcome(verdict, source, app.texts())
+
+
+async def converse(app, text):
+    """As a person who allows what they are asked to. The clock moves only to let it try again."""
+    run = await app.say(text)
+    while run.is_active:
+        await asyncio.sleep(0.5)
+        if run.failures and run.status == "queued":
+            app.clock.advance(1)
+        await app.step()
+        if await Approval.exists(allowed__isnull=True):
+            await app.step()
+            await app.press("Allow")
+        await run.refresh_from_db()
+    await app.settle()
+    return run
 
 
 def is_right(jobs, case):

@@ -101,7 +101,7 @@ def read_schedule(
     except UserError:
         return None
     when = sentence.when
-    is_exact = when.clocks or when.interval or when.given == {"delay"}
+    is_exact = when.clocks or when.interval or when.given - {"nag"} == {"delay"}
     # In "find flights on 3 March" and "tell me if it rains at 5pm", the time is the topic.
     may_be_the_topic = not (when.repeats or sentence.opens_with_the_time) and (
         not is_exact or asks_for_a_watch(sentence.unquoted)

@@ -120,14 +120,30 @@ async def test_what_the_request_leaves_open_is_the_models_choice(app, model, tex
 
 
 @small_context
+async def test_a_small_model_that_repeats_a_failing_call_is_stopped(app, model):
+    model.respond = lambda _: call("Read", path="nowhere")
+    await app.chat(CALL_SAM)
+    assert (len(model.requests), (await Job.get()).spec.say) == (3, "call Sam")
+
+
+@small_context
 @pytest.mark.parametrize(
     ("text", "arguments", "body"),
     [
         (CALL_SAM, {"when": "20", "prompt": CALL_SAM}, {"say": "call Sam"}),
         (CALL_SAM, {"when": "in 20 min"}, {"say": "call Sam"}),
+        (CALL_SAM, {"when": "0 9 0 */1 *", "say": "call Sam"}, {"say": "call Sam"}),
+        (f"{CALL_SAM}, nag me every 5 min", {"when": "in 20 min"}, {"nag": "5 minutes"}),
+        ("at 11:20 sum up the news", {"when": "11"}, {"prompt": "sum up the news"}),
         ("in 20 min sum up notes.md", {"prompt": "Sum up notes"}, {"prompt": "sum up notes.md"}),
         ("in 20 min give me a joke", {"say": "give me a joke"}, {"prompt": "give me a joke"}),
-        (CALL_SAM, {"say": "Ring Sam Jones"}, {"say": "Ring Sam Jones"}),
+        (
+            "in 20 min give me a joke",
+            {"say": "Corn", "prompt": "Why?"},
+            {"prompt": "give me a joke"},
+        ),
+        ("in 20 min fetch the same page", {"prompt": "Fetch a.org"}, {"prompt": "Fetch a.org"}),
+        ("in 20 min drink water", {"say": "Water"}, {"say": "drink water"}),
     ],
 )
 async def test_a_small_models_half_call_is_completed_from_the_request(
