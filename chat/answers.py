@@ -4,8 +4,8 @@ import re
 from datetime import datetime
 
 from wakeful.agent.agent import Agent
-from wakeful.agent.conversation.reminders import finish_reminder
 from wakeful.agent.questions import Subject, find_question
+from wakeful.agent.reminders.saving import finish_reminder
 from wakeful.agent.tables import Approval
 from wakeful.chat.incoming import Incoming
 from wakeful.core.errors import UserError

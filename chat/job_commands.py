@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
-from wakeful.agent.conversation.reminders import is_understood, save_reminder
+from wakeful.agent.reminders.saving import is_understood, save_reminder
 from wakeful.chat import summaries
 from wakeful.chat.invocation import Invocation, Outcome
 from wakeful.chat.job_pages import needs_confirming

@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from wakeful.agent.conversation.reminders import finish_reminder, save_reminder
 from wakeful.agent.llm.models import NO_MODEL, Models
+from wakeful.agent.reminders.saving import finish_reminder, save_reminder
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import UserError

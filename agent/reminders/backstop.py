@@ -3,10 +3,10 @@
 import re
 from datetime import datetime
 
-from wakeful.agent.conversation.reminders import save_reminder
 from wakeful.agent.conversation.silence import is_silent
 from wakeful.agent.reminders.promises import promises_in, without_quotes
 from wakeful.agent.reminders.read_request import ReadRequest, subject_of
+from wakeful.agent.reminders.saving import save_reminder
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.tables import Role
 from wakeful.agent.turn import Turn

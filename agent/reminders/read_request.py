@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
-from wakeful.agent.conversation.reminders import timing_of
+from wakeful.agent.reminders.saving import timing_of
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import UserError
 from wakeful.scheduler.schedules.base import upcoming
@@ -37,6 +37,23 @@ def subject_of(text: str) -> set[str]:
 
 def _numbers(text: str) -> set[str]:
     return set(re.findall(r"[1-9]\d*", text))
+
+
+def may_be_invented(job_text: str, turn: Turn | None) -> bool:
+    """A small model may answer "hi" with a job that nobody spoke of."""
+    if turn is None or not turn.has_small_context:
+        return False
+    request = turn.request.action.body
+    return job_text not in request and not subject_of(job_text) & subject_of(request)
+
+
+def require_change_was_asked(turn: Turn | None) -> None:
+    """Beside the job that it was asked for, a small model may change or delete one at random."""
+    request = ReadRequest.of(turn) if turn and turn.has_small_context else None
+    if not (request and request.what):
+        return
+    if request.is_served or is_reminder_request(request.turn.request.action.body):
+        raise UserError("Not done: the user asked only for a new job.")
 
 
 @dataclass(frozen=True)
@@ -88,14 +105,13 @@ class ReadRequest:
     def _replaces(self, say: str, prompt: str) -> bool:
         """A small model drops words or invents them. Any model may make a task of a reminder."""
         request = self.turn.request.action.body
-        if _POINTS_BACK.search(self.what or "") and subject_of(f"{say} {prompt}") - subject_of(
-            request
-        ):
-            return False
+        is_echo = subject_of(f"{say} {prompt}") <= subject_of(request)
+        if _POINTS_BACK.search(self.what or "") and not is_echo:
+            return False  # The model has filled in what "it" is.
         if self.turn.has_small_context or not (say or prompt):
             return True
-        is_echo = bool(prompt) and subject_of(prompt) <= subject_of(request)
-        return is_echo and is_reminder_request(request) and f"to {self.what}" in request
+        is_plain_reminder = is_reminder_request(request) and f"to {self.what}" in request
+        return is_plain_reminder and is_echo and bool(prompt)
 
     @property
     def is_served(self) -> bool:
@@ -111,7 +127,7 @@ class ReadRequest:
         if job.next_run_at and self.concerns(job.spec.body) and not self.is_kept_by(job, now):
             raise UserError(
                 "Not saved: that is not the time that the user named. "
-                f"Call again with {self._as_arguments()}, or ask them."
+                f"Call CronAdd with {self._as_arguments()}, or ask them."
             )
 
     def is_kept_by(self, job: Job, now: datetime) -> bool:

@@ -8,8 +8,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from wakeful.agent.conversation.reminders import named_after_its_text
-from wakeful.agent.reminders.read_request import ReadRequest
+from wakeful.agent.reminders.read_request import (
+    ReadRequest,
+    may_be_invented,
+    require_change_was_asked,
+)
+from wakeful.agent.reminders.saving import named_after_its_text
 from wakeful.agent.tools import cron_arguments
 from wakeful.agent.tools.cron_arguments import Fields, Moment, NoTimeError
 from wakeful.agent.tools.tool import AnyArguments, Caller, NoArguments, ToolFamily, tool
@@ -99,6 +103,7 @@ class CronTools(ToolFamily):
         essential=True,
     )
     async def update(self, call: Caller, arguments: AnyArguments) -> str:
+        require_change_was_asked(call.turn)
         given, actor = arguments.model_dump(), call.actor
         name = Named.parse({"name": given.pop("name")} if "name" in given else {}).name
         job = await self._jobs.find(name, actor)
@@ -126,6 +131,7 @@ class CronTools(ToolFamily):
 
     @tool("CronRemove", "Delete a job.", atomic=True, chat_only=True, essential=True)
     async def remove(self, call: Caller, arguments: Named) -> str:
+        require_change_was_asked(call.turn)
         job = await self._jobs.remove(arguments.name, call.actor)
         call.confirm_if_untrusted(f"Delete the job “{job.name}”?")
         return call.show(Notice(f"Deleted: {job.name}"))
@@ -175,6 +181,8 @@ class CronTools(ToolFamily):
             question = f"Allow this job to run commands while you are away?\n{in_full}"
             if call.approves(question):
                 job = await self._jobs.approve(job.id, job.revision, call.actor)
+        elif change.kind == "created" and may_be_invented(job.spec.body, call.turn):
+            call.approves(f"Save this job?\n{in_full}")
         elif change.kind != "unchanged":
             call.confirm_if_untrusted(f"Save this job?\n{in_full}")
         call.progress |= Checkpoint(jobs_saved=True)

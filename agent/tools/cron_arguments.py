@@ -12,8 +12,8 @@ from functools import cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from wakeful.agent.conversation.reminders import timing_of
 from wakeful.agent.mcp.schemas import Schema, flat_schema
+from wakeful.agent.reminders.saving import timing_of
 from wakeful.agent.tools.arguments import match_name
 from wakeful.agent.tools.schemas import alternatives, compact, schema_of
 from wakeful.agent.tools.tool import Audience

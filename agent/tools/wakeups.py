@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from wakeful.agent.reminders.read_request import ReadRequest
 from wakeful.agent.tools.tool import Call, ToolFamily, tool
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError, UserError
@@ -11,6 +12,7 @@ from wakeful.scheduler.jobs.spec import Action, Body, JobSpec
 from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.request import RunRequest
 from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.schedules.words.reader import is_reminder_request
 
 LONGEST_CHAIN = 50
 WAKEUPS_A_TURN = 10
@@ -75,6 +77,8 @@ class WakeupTools(ToolFamily):
         change = await scheduler.jobs.add_wakeup(
             spec, turn.actor(approves=request.approved), request
         )
+        if (asked := ReadRequest.of(turn)) and is_reminder_request(turn.request.action.body):
+            asked.require_kept(change.job, change.job.created_at)
         receipt = scheduler.receipts.write(change, turn.actor())
         call.notices.append(receipt)
         call.progress |= Checkpoint(wakeups=made + 1, jobs_saved=True)

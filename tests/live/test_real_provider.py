@@ -61,7 +61,7 @@ async def test_everyday_requests_get_an_answer(app):
         while run.is_active:  # It is to be tried again in a moment.
             await app.clock.sleep(1)
             await app.settle()
-            await run.refresh_from_db()
+            run = await app.scheduler.runs.load(run.id)
         entries = await Entry.filter(run_id=run.id).order_by("id")
         print(
             *(f"{one.role}: {one.text} {one.details.tool_calls or ''}" for one in entries),

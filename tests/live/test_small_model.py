@@ -73,7 +73,7 @@ async def converse(app, text):
         if await Approval.exists(allowed__isnull=True):
             await app.step()
             await app.press("Allow")
-        await run.refresh_from_db()
+        run = await app.scheduler.runs.load(run.id)
     await app.settle()
     return run
 
@@ -184,7 +184,7 @@ async def test_a_long_read_does_not_push_the_question_out(app, model):
         uncut = sent | {"messages": [*before, result | {"content": text}]}
         assert question not in await prompt_that_the_model_reads(uncut, ollama)
         assert question in await prompt_that_the_model_reads(sent, ollama)
-    await run.refresh_from_db()
+    run = await app.scheduler.runs.load(run.id)
     print(f"{len(text):,} bytes read, {run.usage}: {app.texts()}")
     assert "Ravenna" in result["content"]
     assert run.status == "succeeded"

@@ -29,6 +29,7 @@ def first_time(job):
         fail(401),
         fail(503),
         call("CronList"),
+        call("ScheduleWakeup", delaySeconds=20, prompt="call Sam"),
         call("CronAdd", when="in 2 hours", say="call Sam"),
     ],
 )
@@ -124,6 +125,22 @@ async def test_a_small_model_that_repeats_a_failing_call_is_stopped(app, model):
     model.respond = lambda _: call("Read", path="nowhere")
     await app.chat(CALL_SAM)
     assert (len(model.requests), (await Job.get()).spec.say) == (3, "call Sam")
+
+
+@small_context
+async def test_a_small_model_changes_no_job_for_a_new_reminder(app, model):
+    await app.add("pills", say="Pills", cron="0 8 * * *")
+    model.script([call("CronRemove", name="pills"), call("CronUpdate", name="pills", say="Sam")])
+    await app.chat(CALL_SAM)
+    assert [job.spec.say for job in await Job.all().order_by("id")] == ["Pills", "call Sam"]
+
+
+@small_context
+async def test_a_small_models_job_that_nobody_spoke_of_is_asked_about(app, model):
+    model.script(call("CronAdd", when="tomorrow", prompt="Do the laundry"))
+    await app.say("hi")
+    assert "Do the laundry" in await question(app)
+    assert not await Job.exists()
 
 
 @small_context

@@ -2,7 +2,7 @@ import pytest
 
 from tests.scheduler.conftest import rig  # noqa: F401
 from tests.support.homes import OWNER
-from wakeful.agent.conversation.reminders import save_reminder
+from wakeful.agent.reminders.saving import save_reminder
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.tables import Job
 from wakeful.scheduler.views.text import next_times
