@@ -21,6 +21,9 @@ from wakeful.scheduler.addresses import SessionKind
 LEAST_ROOM = 500
 """The tokens that the messages of a request need, to be of any use."""
 _MOST_ANSWER_TOKENS = 8000
+_TEMPLATE_TOKENS = 250
+"""A local model's template adds its own instructions for tool calls."""
+_TRUSTED_SHARE = 0.9
 _MEDIA_TOKENS = 1600
 """About what an image takes at the largest size that providers keep."""
 _MOST_MEDIA_BYTES = 28_000_000
@@ -113,7 +116,10 @@ class Window:
     def _usable_tokens(self) -> int:
         """What is left beside the answer and the tools."""
         context = self.turn.context_tokens
-        return context - min(context // 8, _MOST_ANSWER_TOKENS) - tokens_for(self.tools)
+        tokens = context - min(context // 8, _MOST_ANSWER_TOKENS)
+        if self.is_local:  # No error would tell us that the estimate was too low.
+            tokens = int((tokens - _TEMPLATE_TOKENS) * _TRUSTED_SHARE)
+        return tokens - tokens_for(self.tools)
 
     @property
     def _media_tokens(self) -> int:

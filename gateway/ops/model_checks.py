@@ -11,7 +11,7 @@ from wakeful.core.clock import Clock
 from wakeful.core.errors import PermanentError
 from wakeful.gateway.config.config import Config
 
-LEAST_CONTEXT_TOKENS = 3000
+LEAST_CONTEXT_TOKENS = 2048
 """Below it, the instructions and the short list of tools leave no room for a conversation."""
 
 

@@ -79,7 +79,7 @@ async def test_a_call_that_is_cut_off_is_charged(app, model, ending):
     await app.step()
     request = await model.wait_for_requests(1)
     if ending == "stop":
-        await app.agent.chats.stop(app.people.owner, "chat:1001")
+        await app.runtime.chat.turns.stop(app.people.owner, "chat:1001")
         await app.settle()
     elif ending == "timeout":
         await app.advance(hours=1)

@@ -117,7 +117,7 @@ async def test_a_redirect_to_a_private_address_is_not_followed(app, use, monkeyp
     async def resolve(host, *_):
         return ["10.0.0.7" if host == "inside.example" else "93.184.216.34"]
 
-    monkeypatch.setattr(app.agent.network, "_transport", httpx.MockTransport(answer))
+    monkeypatch.setattr(app.agent.network, "_transports", {None: httpx.MockTransport(answer)})
     monkeypatch.setattr(app.agent.network, "_resolve", resolve)
     assert "allowed_private_hosts" in await use("WebFetch", url="http://public.example/")
     assert asked == ["public.example"]

@@ -32,12 +32,13 @@ def size_of(request):
 
 
 def assert_all_fit(model):
-    assert max(map(size_of, model.requests)) < model.context - 400
+    assert max(map(size_of, model.requests)) < model.context * 7 // 8 - 200
     assert all(QUESTION in request.text for request in model.requests[-1:])
 
 
-@pytest.mark.parametrize("kind", TEXTS)
-async def test_a_long_file_is_read_in_pages_that_fit(app, model, kind):
+@pytest.mark.parametrize(("kind", "context"), [*((kind, 4096) for kind in TEXTS), ("prose", 2048)])
+async def test_a_long_file_is_read_in_pages_that_fit(app, model, kind, context):
+    model.context = context
     (app.home / "workspace/big").write_text(TEXTS[kind])
     model.script(call("Read", path="big"), "The 09:14.")
     await app.chat(QUESTION)

@@ -180,7 +180,7 @@ async def test_each_model_that_cannot_use_tools_is_named_with_its_own_fix(examin
     assert [one.fix.split()[0] for one in failed] == ["Choose", "Choose", "Check"]
 
 
-@pytest.mark.parametrize(("context", "ok"), [(2048, False), (4096, True), (32768, True)])
+@pytest.mark.parametrize(("context", "ok"), [(1024, False), (2048, True), (32768, True)])
 async def test_a_local_models_context_is_shown(examined, context, ok):
     async with FakeOllama("model:latest", context=context) as ollama:
         (finding,) = [one for one in await examined(model=ollama) if one.name == "model"]
