@@ -11,9 +11,9 @@ from wakeful.core.context import Context
 from wakeful.core.errors import PermanentError, TransientError
 from wakeful.core.files import write_text
 from wakeful.core.http.client import Network
+from wakeful.core.time.moments import iso
 from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.tables import Delivery, Run
-from wakeful.scheduler.views.json import iso
 from wakeful.scheduler.workers.dispatcher import Progress
 
 _TRANSIENT = (errno.ENOSPC, errno.EDQUOT, errno.EIO)

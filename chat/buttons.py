@@ -52,6 +52,9 @@ class Buttons:
         self._context = scheduler.context
         self._jobs = scheduler.jobs
         self._runs = scheduler.runs
+        self._slots = scheduler.slots
+        self._bulk = scheduler.bulk
+        self._receipts = scheduler.receipts
         self._outbox = scheduler.outbox
         self._approvals = approvals
         self._pages = pages
@@ -86,8 +89,9 @@ class Buttons:
         """The buttons under a reminder, and those under a question of the agent's."""
         match parts:
             case [Verb.DONE, int(run_id)]:
-                await self._outbox.mark_done(run_id, actor.reply_to)
-                return PressResult("Done.")
+                job = await self._slots.mark_done(run_id, actor.reply_to)
+                state = describe_state(job, self._context.clock.now()) if job else None
+                return PressResult(f"Done; {state}." if state else "Done.")
             case [Verb.SNOOZE, int(run_id), int(minutes)] if minutes <= _LONGEST_SNOOZE_MINUTES:
                 return PressResult(await self._snooze(run_id, timedelta(minutes=minutes), actor))
             case [Verb.ALLOW | Verb.ALLOW_TURN | Verb.DENY as verb, int(approval_id)]:
@@ -103,6 +107,12 @@ class Buttons:
                 kept = await self._jobs.undo(job_id, revision, actor)
                 state = f"{kept.name} is as it was" if kept else "it is not scheduled"
                 return PressResult(f"Undone: {state}.")
+            case [Verb.UNDO_ALL, int(change_id)]:
+                undone = await self._bulk.undo(change_id, actor)
+                return PressResult("Undone.", self._receipts.for_bulk(undone))
+            case [Verb.MOVE_ONE_SHOTS, int(change_id)]:
+                moved = await self._bulk.move_one_shots(change_id, actor)
+                return PressResult(screen=self._receipts.for_bulk(moved))
             case [Verb.APPROVE, int(job_id), int(revision)]:
                 job = await self._job(job_id, actor)
                 await self._jobs.approve(job_id, revision, actor)

@@ -12,7 +12,8 @@ from wakeful.scheduler.jobs.service import Jobs
 from wakeful.scheduler.outbox.buttons import Button, Verb, button
 from wakeful.scheduler.outbox.pending import PendingResult, pending_results
 from wakeful.scheduler.tables import Job
-from wakeful.scheduler.views.text import Notice, Receipts, describe_state
+from wakeful.scheduler.views.receipts import Receipts
+from wakeful.scheduler.views.text import Notice, describe_state
 
 JOBS_A_PAGE = 8
 

@@ -13,7 +13,7 @@ from wakeful.core.time.moments import DailyWindow
 from wakeful.core.time.zones import describe_zone, zone_label
 from wakeful.core.users import UNPAIRED_OWNER
 from wakeful.scheduler.actor import Actor
-from wakeful.scheduler.jobs.authors import Moves
+from wakeful.scheduler.jobs.zones import ZoneChange
 from wakeful.scheduler.views.text import Notice
 
 
@@ -43,7 +43,9 @@ async def timezone(call: Invocation) -> Notice:
         return await call.scheduler.move_to(person, call.words)
     if not person.zone_is_known:
         return Notice(await _ask_for_city(call.context, call.actor))
-    current = call.scheduler.receipts.for_zone(person.zone, Moves()).text
+    current = call.scheduler.receipts.for_zone(
+        ZoneChange(person.zone, person.away_until, person.home_zone)
+    ).text
     return Notice(f"{current} To change it, send /timezone and your city.")
 
 

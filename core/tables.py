@@ -1,8 +1,10 @@
-"""The tables of the ground."""
+"""The tables of people and of small facts."""
+
+from datetime import datetime
 
 from tortoise import fields
 
-from wakeful.core.db.fields import CharField, Table, Text
+from wakeful.core.db.fields import CharField, Instant, Table, Text
 
 
 class Profile(Table):
@@ -11,6 +13,9 @@ class Profile(Table):
     id = fields.BigIntField(primary_key=True, generated=False)
     name: Text[str | None] = Text(null=True)
     timezone: Text[str | None] = Text(null=True)
+    home_timezone: Text[str | None] = Text(null=True)  # What `timezone` is again after a trip.
+    away_until: Instant[datetime | None] = Instant(null=True)
+    region: Text[str | None] = Text(null=True)  # Whose public holidays they keep.
     quiet_hours: Text[str | None] = Text(null=True)
     invited = fields.BooleanField(default=False)
 

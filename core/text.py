@@ -1,4 +1,6 @@
-"""Fitting text into a limit."""
+"""Fitting text into a limit, and numbers and lists into a sentence."""
+
+from collections.abc import Iterable
 
 
 def shorten(text: str, most: int) -> str:
@@ -17,3 +19,14 @@ def cut_middle(text: str, most: int) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def joined(words: Iterable[str], conjunction: str = "and") -> str:
+    """Such as "one, two and three"."""
+    *others, last = words
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def ordinal(number: int) -> str:
+    is_teen = 11 <= number % 100 <= 13
+    return f"{number}{'th' if is_teen else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from wakeful.core.db.database import Database
@@ -9,6 +10,7 @@ from wakeful.core.db.signals import Topic
 from wakeful.core.permissions import ToolSettings
 from wakeful.core.tables import Profile
 from wakeful.core.time.moments import DailyWindow
+from wakeful.core.validation import StrictModel
 
 UNPAIRED_OWNER = 0
 """The owner's id until they have a Telegram account. What it made passes to that account."""
@@ -19,6 +21,15 @@ class PeopleSettings:
     allowed_ids: tuple[int, ...]
     timezone: str | None
     tools: ToolSettings
+    region: str | None = None
+
+
+class Whereabouts(StrictModel):
+    """The columns of a `Profile` that a trip changes. With no zone, that of the settings holds."""
+
+    timezone: str | None = None
+    home_timezone: str | None = None
+    away_until: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,10 @@ class Person:
     name: str | None
     zone: ZoneInfo
     zone_is_known: bool
+    home_zone: ZoneInfo
+    """It differs from `zone` until `away_until`."""
+    away_until: datetime | None
+    region: str | None
     quiet_hours: DailyWindow | None
     tools: tuple[str, ...]
 
@@ -68,8 +83,20 @@ class People:
             return self._describe(person_id)
         return None
 
-    async def update(self, person_id: int, **facts: str | bool | None) -> None:
-        """Set columns of a person's `Profile`. For a zone, call `Authors.set_zone` instead."""
+    def whereabouts(self, person_id: int) -> Whereabouts:
+        profile = self._profiles.get(person_id)
+        return (
+            Whereabouts.model_validate(profile, from_attributes=True) if profile else Whereabouts()
+        )
+
+    def travellers(self) -> list[Person]:
+        away = (profile.id for profile in self._profiles.values() if profile.away_until)
+        return [
+            person for person_id in away if (person := self.find(person_id)) and person.away_until
+        ]
+
+    async def update(self, person_id: int, **facts: str | bool | datetime | None) -> None:
+        """Set columns of a person's `Profile`. For a zone, call `Bulk.set_zone` instead."""
         async with self._database.transaction(Topic.PEOPLE):
             await self._database.insert([Profile(id=person_id)])
             await Profile.filter(id=person_id).update(**facts)
@@ -87,9 +114,10 @@ class People:
         is_owner = person_id == self._owner_id
         profile = self._profiles.get(person_id)
         unpaired = self._profiles.get(UNPAIRED_OWNER) if is_owner else None
-        zone = (
-            (profile and profile.timezone) or (unpaired and unpaired.timezone) or settings.timezone
-        )
+        usual = (unpaired and unpaired.timezone) or settings.timezone
+        zone = (profile and profile.timezone) or usual
+        away_until = profile.away_until if profile else None
+        home = (profile and profile.home_timezone) or usual if away_until else zone
         quiet_hours = profile.quiet_hours if profile else None
         return Person(
             id=person_id,
@@ -97,6 +125,9 @@ class People:
             name=profile.name if profile else None,
             zone=ZoneInfo(zone or "UTC"),
             zone_is_known=bool(zone),
+            home_zone=ZoneInfo(home or "UTC"),
+            away_until=away_until,
+            region=(profile and profile.region) or settings.region,
             quiet_hours=DailyWindow.parse(quiet_hours) if quiet_hours else None,
             tools=settings.tools.grant(is_owner=is_owner),
         )

@@ -10,9 +10,13 @@ from wakeful.core.users import Person
 from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.events.service import Events
 from wakeful.scheduler.jobs.authors import Authors
-from wakeful.scheduler.jobs.editor import JobEditor, Vet
+from wakeful.scheduler.jobs.bulk import Bulk
+from wakeful.scheduler.jobs.editor import JobEditor
 from wakeful.scheduler.jobs.from_files import JobsFromFiles
+from wakeful.scheduler.jobs.rules import Vet
 from wakeful.scheduler.jobs.service import Jobs
+from wakeful.scheduler.jobs.slots import Slots
+from wakeful.scheduler.jobs.zones import Zones
 from wakeful.scheduler.outbox import destinations
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.request import RunRequest
@@ -20,7 +24,8 @@ from wakeful.scheduler.runs.service import Runs
 from wakeful.scheduler.settings import SchedulerSettings
 from wakeful.scheduler.tables import Job, Run
 from wakeful.scheduler.views.json import JobView, RunView, job_view, run_view
-from wakeful.scheduler.views.text import Notice, Receipts
+from wakeful.scheduler.views.receipts import Receipts
+from wakeful.scheduler.views.text import Notice
 
 
 class Scheduler:
@@ -35,7 +40,10 @@ class Scheduler:
         self.jobs_from_files = JobsFromFiles(context, self.jobs, self.editor, self.outbox)
         self.runs = Runs(context, self.jobs)
         self.events = Events(context, self.outbox)
-        self.authors = Authors(context, self.outbox)
+        self.slots = Slots(context, self.jobs, self.outbox)
+        zones = Zones(context, settings, self.outbox)
+        self.bulk = Bulk(context, self.jobs, zones)
+        self.authors = Authors(context, self.outbox, zones)
         self.receipts = Receipts(context, settings)
 
     def destinations(self, request: RunRequest, author: Person) -> list[Destination]:
@@ -48,7 +56,7 @@ class Scheduler:
             zone = await find_zone(place)
         except UserError as error:
             raise UserError(f"{error} Send /timezone and the name.") from None
-        return self.receipts.for_zone(zone, await self.authors.set_zone(person, zone))
+        return self.receipts.for_zone(await self.bulk.set_zone(person, zone))
 
     def view_job(self, job: Job) -> JobView:
         return job_view(job, self.settings())

@@ -19,6 +19,7 @@ from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.request import CONVERSATION_CAUSES, RunRequest
 from wakeful.scheduler.runs.usage import Usage
 from wakeful.scheduler.schedules.base import Trigger
+from wakeful.scheduler.schedules.overrides import OverriddenTrigger, Overrides, read_overrides
 
 
 class Status(StrEnum):
@@ -88,12 +89,15 @@ class Job(Table):
     enabled = fields.BooleanField(default=True)
     pause_kind = CharField(max_length=24, null=True)  # A `PauseKind`, while it is paused.
     paused_reason: Text[str | None] = Text(null=True)  # The same in words, for people.
+    paused_until: Instant[datetime | None] = Instant(null=True)  # It then resumes by itself.
     invalid: Text[str | None] = Text(null=True)  # Why its definition cannot be used.
     zone = CharField(max_length=64, default="UTC")
     follows_author = fields.BooleanField(default=True)  # Whether `zone` is its author's.
     at_clock_time = fields.BooleanField(default=False)  # A one-shot that moves with the zone.
     said_as: Text[str | None] = Text(null=True)  # Its time in words, until the zone is known.
-    anchor: Instant[datetime] = Instant()
+    anchor: Instant[datetime] = Instant()  # When its schedule was set.
+    done_at: Instant[datetime | None] = Instant(null=True)  # For a schedule that waits for Done.
+    overrides_json: Text[str | None] = Text(null=True)
     next_run_at: Instant[datetime | None] = Instant(null=True)
     due_at: Instant[datetime | None] = Instant(null=True, db_index=True)  # When the timer acts.
     event_type = CharField(max_length=200, null=True, db_index=True)
@@ -139,12 +143,39 @@ class Job(Table):
         return ZoneInfo(self.zone)
 
     @property
+    def is_held_in_zone(self) -> bool:
+        """It names no zone, yet stayed in one when its author travelled."""
+        spec = self.readable_spec
+        return not self.follows_author and spec is not None and spec.timezone is None
+
+    @property
+    def overrides(self) -> Overrides:
+        return read_overrides(self.overrides_json)
+
+    @property
+    def counts_from(self) -> datetime:
+        return self.spec.anchor(self.tz, self.anchor, self.done_at)
+
+    @property
     def trigger(self) -> Trigger:
-        return self.spec.schedule.trigger(self.tz, self.anchor)
+        trigger = self.spec.trigger(self.tz, self.counts_from)
+        return OverriddenTrigger(trigger, self.overrides) if self.overrides_json else trigger
 
     @property
     def has_ended(self) -> bool:
         return self.enabled and not (self.next_run_at or self.event_type or self.invalid)
+
+
+class BulkChange(Table):
+    """What Undo needs for a change to many jobs."""
+
+    id = fields.BigIntField(primary_key=True)
+    author = fields.BigIntField()
+    made_at: Instant[datetime] = Instant()
+    details_json: Text[str] = Text()
+
+    class Meta:
+        table = "bulk_changes"
 
 
 class Run(Table):

@@ -164,8 +164,8 @@ class CronTools(ToolFamily):
     async def set_zone(self, call: Caller, arguments: ZoneArguments) -> str:
         zone = await find_zone(arguments.zone)
         call.confirm_if_untrusted(f"Set your time zone to {zone_label(zone.key)}?")
-        moved = await self._scheduler.authors.set_zone(call.actor.person, zone)
-        return call.show(self._scheduler.receipts.for_zone(zone, moved))
+        moved = await self._scheduler.bulk.set_zone(call.actor.person, zone)
+        return call.show(self._scheduler.receipts.for_zone(moved))
 
     def _moment(self, actor: Actor, job: Job | None = None) -> Moment:
         """A job's times are read in its author's zone, whoever changes it."""

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated, Self
+from typing import Annotated, Self, overload
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator
@@ -54,6 +54,14 @@ def parse_moment(text: str, zone: ZoneInfo, now: datetime) -> datetime:
 def has_offset(text: str) -> bool:
     """Whether a written time is the same instant in every zone."""
     return _OFFSET.search(text) is not None
+
+
+@overload
+def iso(moment: datetime) -> str: ...
+@overload
+def iso(moment: datetime | None) -> str | None: ...
+def iso(moment: datetime | None) -> str | None:
+    return moment.isoformat().replace("+00:00", "Z") if moment else None
 
 
 def describe_moment(moment: datetime, zone: ZoneInfo, now: datetime, *, exact: bool = False) -> str:

@@ -71,6 +71,20 @@ def clock_change(before: datetime, after: datetime, zone: ZoneInfo) -> datetime:
     return start + timedelta(seconds=bisect_left(span, True, key=has_changed))
 
 
+def same_time_in(instant: datetime, zone: ZoneInfo, other: ZoneInfo) -> datetime:
+    """When a clock in the other zone shows what one in this zone does at the instant."""
+    return instant_of(wall_time(instant, zone), other)
+
+
+def country_of(zone: ZoneInfo) -> str | None:
+    """Its ISO 3166 code. A zone such as UTC has none."""
+    rows = (row.split("\t") for row in tzdata_lines("zoneinfo/zone.tab"))
+    countries = {row[2]: row[0] for row in rows}
+    links = (row.split() for row in tzdata_lines("zoneinfo/tzdata.zi") if row.startswith("L "))
+    newer_names = {old: new for _, new, old in links}
+    return countries.get(zone.key) or countries.get(newer_names.get(zone.key, ""))
+
+
 def wall_time(instant: datetime, zone: ZoneInfo) -> datetime:
     """What a clock in the zone shows, as a naive time."""
     return instant.astimezone(zone).replace(tzinfo=None, fold=0)

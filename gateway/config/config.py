@@ -37,7 +37,9 @@ class Config:
 
     def people(self) -> PeopleSettings:
         settings = self.settings
-        return PeopleSettings(settings.telegram.allowed_user_ids, settings.timezone, settings.tools)
+        return PeopleSettings(
+            settings.telegram.allowed_user_ids, settings.timezone, settings.tools, settings.region
+        )
 
     def set_value(self, key: str, value: object) -> None:
         """Set a dotted key in agent.toml, keeping its comments and layout."""

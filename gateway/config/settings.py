@@ -4,11 +4,11 @@ import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import tomli
 from dotenv.parser import Binding, parse_stream
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from wakeful.agent.llm.settings import check_model_name, find_provider
 from wakeful.agent.settings import AgentSettings
@@ -19,6 +19,7 @@ from wakeful.core.files import read_text
 from wakeful.core.time.zones import ZoneName
 from wakeful.core.validation import StrictModel
 from wakeful.lifecycle.settings import HeartbeatSettings
+from wakeful.scheduler.schedules.holidays import find_region
 from wakeful.scheduler.settings import SchedulerSettings
 from wakeful.web.settings import WebSettings
 
@@ -33,6 +34,7 @@ class MonitoringSettings(StrictModel):
 
 class Settings(AgentSettings):
     timezone: ZoneName | None = None
+    region: Annotated[str, AfterValidator(find_region)] | None = None
     telegram: TelegramSettings = Field(default_factory=TelegramSettings)
     scheduler: SchedulerSettings = Field(default_factory=SchedulerSettings)
     heartbeat: HeartbeatSettings = Field(default_factory=HeartbeatSettings)

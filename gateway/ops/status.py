@@ -9,13 +9,12 @@ from tortoise.expressions import Q
 
 from wakeful.agent.budget import HEARTBEAT, Budget
 from wakeful.core.text import count, shorten
-from wakeful.core.time.moments import describe_moment
+from wakeful.core.time.moments import describe_moment, iso
 from wakeful.core.time.zones import zone_label
 from wakeful.gateway.store import Store
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import ACTIVE, Delivery, DeliveryStatus, Job, Run
-from wakeful.scheduler.views.json import iso
 
 MOST_LISTED = 5
 _REASON_CHARS = 160

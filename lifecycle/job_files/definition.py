@@ -18,7 +18,7 @@ from wakeful.lifecycle.front_matter import (
     with_owner,
     with_tool_names,
 )
-from wakeful.scheduler.jobs.editor import check_name
+from wakeful.scheduler.jobs.rules import check_name
 from wakeful.scheduler.jobs.spec import JobSpec
 
 _TRIGGER_OF = {

@@ -5,7 +5,6 @@ from typing import Any
 
 from wakeful.scheduler.events.filters import passes, type_patterns
 from wakeful.scheduler.runs.request import Chain
-from wakeful.scheduler.schedules.event import EventSchedule
 from wakeful.scheduler.tables import Job, Run, Status
 
 LONGEST_CHAIN = 10
@@ -57,6 +56,5 @@ def passing_on(run: Run, listeners: Sequence[Job]) -> Iterator[Job]:
 
 
 def _followed_by(job: Job) -> dict[str, Any]:
-    schedule = job.spec.schedule
-    assert isinstance(schedule, EventSchedule)
-    return {key: schedule.filters[key] for key in _NAMING_KEYS if key in schedule.filters}
+    filters = job.spec.events.filters if job.spec.events else {}
+    return {key: filters[key] for key in _NAMING_KEYS if key in filters}

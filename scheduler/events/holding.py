@@ -8,7 +8,6 @@ from wakeful.core.db.database import Database
 from wakeful.core.db.fields import as_instant
 from wakeful.scheduler import queries
 from wakeful.scheduler.runs.request import Chain, SeenEvent
-from wakeful.scheduler.schedules.event import EventSchedule
 from wakeful.scheduler.tables import HeldEvent, Job, Run
 
 EVENTS_A_RUN = 20
@@ -27,14 +26,13 @@ class Batch(NamedTuple):
 
 
 def new_event_moves_release(job: Job) -> bool:
-    schedule = job.spec.schedule
-    return job.due_at is None or (isinstance(schedule, EventSchedule) and schedule.debounce_ms > 0)
+    return job.due_at is None or bool(job.spec.events and job.spec.events.debounce_ms)
 
 
 async def plan_release(db: Database, job: Job, now: datetime) -> None:
     """Set when the timer is to make a run of what the job holds."""
-    schedule = job.spec.schedule
-    if not job.event_type or not isinstance(schedule, EventSchedule):
+    schedule = job.spec.events if job.event_type else None
+    if schedule is None:
         return
     (row,) = await db.query(queries.HELD_SPAN, job_id=job.id)
     oldest, newest = as_instant(row["oldest"]), as_instant(row["newest"])
@@ -50,8 +48,8 @@ async def plan_release(db: Database, job: Job, now: datetime) -> None:
 
 async def take_batches(db: Database, job: Job, now: datetime) -> AsyncIterator[Batch]:
     """The events of each run to make now. It ends when the job does."""
-    schedule = job.spec.schedule
-    assert isinstance(schedule, EventSchedule)
+    schedule = job.spec.events
+    assert schedule
     gathers = schedule.debounce_ms or schedule.cooldown_ms
     room = MOST_QUEUED - await Run.filter(lane=job.lane).count()
     if room < MOST_QUEUED / 2:

@@ -19,7 +19,7 @@ from wakeful.scheduler.events.filters import passes, type_patterns
 from wakeful.scheduler.events.holding import new_event_moves_release, plan_release
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.request import Chain, SeenEvent
-from wakeful.scheduler.schedules.event import MAX_EVENT_TYPE_LENGTH, EventSchedule
+from wakeful.scheduler.schedules.event import MAX_EVENT_TYPE_LENGTH
 from wakeful.scheduler.tables import Event, HeldEvent, Job, Run
 
 MAX_PAYLOAD_BYTES = 2_000_000
@@ -174,8 +174,9 @@ class Events:
     def _wants(self, job: Job, event: SeenEvent, person_id: int) -> bool:
         if not (self._belongs_to(job, person_id) and (spec := job.readable_spec)):
             return False
-        assert isinstance(spec.schedule, EventSchedule)
-        return passes(spec.schedule.filters, event.payload)
+        if spec.starts_at and self._context.clock.now() < spec.starts_at:
+            return False
+        return spec.events is not None and passes(spec.events.filters, event.payload)
 
 
 def _event_of(run: Run) -> NewEvent:

@@ -1,7 +1,6 @@
 """Keeps jobs in step with their authors: their zones, and whether they are still allowed."""
 
-from typing import NamedTuple
-from zoneinfo import ZoneInfo
+from datetime import datetime
 
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
@@ -10,35 +9,20 @@ from wakeful.core.users import UNPAIRED_OWNER, Person
 from wakeful.scheduler import queries
 from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.jobs import planning
-from wakeful.scheduler.jobs.listing import FIRING
+from wakeful.scheduler.jobs.listing import COMING
+from wakeful.scheduler.jobs.zones import Zones
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.firing import fire
 from wakeful.scheduler.tables import Delivery, Job, PauseKind
 
 
-class Moves(NamedTuple):
-    """What a change of zone did to a person's jobs."""
-
-    moved: int = 0
-    one_shots: tuple[Job, ...] = ()
-    """Those still to come that were set by the clock, moved or not."""
-
-
 class Authors:
-    def __init__(self, context: Context, outbox: Outbox) -> None:
+    def __init__(self, context: Context, outbox: Outbox, zones: Zones) -> None:
         self._context = context
         self._db = context.db
         self._people = context.people
         self._outbox = outbox
-
-    async def set_zone(self, person: Person, zone: ZoneInfo) -> Moves:
-        async with self._db.transaction():
-            await self._people.update(person.id, timezone=zone.key)
-            moved = await self._move_jobs(person.id, zone)
-            by_clock = Job.filter(author=person.id, follows_author=True, at_clock_time=True)
-            await by_clock.update(said_as=None)
-            coming = await by_clock.filter(next_run_at__isnull=False).order_by("next_run_at")
-        return Moves(moved, tuple(coming))
+        self._zones = zones
 
     async def welcome_back(self, person: Person) -> None:
         """The jobs that were paused when they were removed are theirs to resume."""
@@ -56,7 +40,7 @@ class Authors:
             moved = Delivery.filter(lane=old.destination.lane)
             await moved.update(lane=new.destination.lane, destination=new.destination)
 
-    async def step(self) -> None:
+    async def step(self) -> datetime | None:
         async with self._db.transaction():
             await self._people.refresh()
             owner = self._people.owner
@@ -64,9 +48,10 @@ class Authors:
                 await self._hand_to(owner)
             for author_id in await self._authors():
                 if author := self._people.find(author_id):
-                    await self._move_jobs(author_id, author.zone)
+                    await self._zones.move_all(author_id, author.zone)
                 else:
                     await self._pause_jobs(author_id)
+            return await self._zones.end_trips()
 
     async def _authors(self) -> list[int]:
         """One index probe an author, however many jobs they have."""
@@ -82,28 +67,10 @@ class Authors:
         await self._db.query(queries.GIVE_JOBS_TO_OWNER, author=UNPAIRED_OWNER, owner=owner.id)
         await self._db.query(queries.GIVE_FILE_JOBS_TO_OWNER, owner=owner.id)
 
-    async def _move_jobs(self, author_id: int, zone: ZoneInfo) -> int:
-        now = self._context.clock.now()
-        following = Job.filter(author=author_id, follows_author=True).select_for_update()
-        jobs = [
-            *await following.filter(zone__lt=zone.key),  # Two ranges of the index; `<>` scans it.
-            *await following.filter(zone__gt=zone.key),
-        ]
-        await fire(self._db, self._outbox, jobs, now)
-        moved = 0
-        for job in jobs:
-            await planning.withdraw_early_run(self._db, self._outbox, job, planning.CHANGED, now)
-            before = job.next_run_at
-            planning.move_to_zone(job, zone, now)
-            moved += job.next_run_at != before and not job.source
-            self._db.signal(Topic.JOBS)
-        await self._db.save(jobs, "zone", "said_as", "definition", *planning.PLAN_COLUMNS)
-        return moved
-
     async def _pause_jobs(self, author_id: int) -> None:
         now = self._context.clock.now()
         why = planning.Pause(PauseKind.AUTHOR_REMOVED, author_removed(author_id))
-        jobs = await Job.filter(FIRING, author=author_id).select_for_update()
+        jobs = await Job.filter(COMING, author=author_id).select_for_update()
         await fire(self._db, self._outbox, jobs, now)
         for job in jobs:
             await planning.pause(self._db, self._outbox, job, why, now)

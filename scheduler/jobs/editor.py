@@ -1,88 +1,31 @@
 """Applies a spec to a job's row under the rules, or takes that back. It stores nothing."""
 
-import os
-from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Self
 from zoneinfo import ZoneInfo
 
 from wakeful.core.context import Context
 from wakeful.core.db.fields import UNREADABLE
-from wakeful.core.errors import NotAllowedError, UserError
-from wakeful.core.permissions import SHELL, permits
-from wakeful.core.time.moments import require_future
+from wakeful.core.errors import UserError
+from wakeful.core.text import count
+from wakeful.core.time.moments import describe_moment, iso, require_future
+from wakeful.core.time.zones import same_time_in
 from wakeful.core.users import People, Person
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.actor import Actor
-from wakeful.scheduler.addresses import MAX_DESTINATION_BYTES, Chat
 from wakeful.scheduler.jobs import planning
-from wakeful.scheduler.jobs.spec import JobSpec, is_reserved, read_stored
-from wakeful.scheduler.schedules.event import EventSchedule
+from wakeful.scheduler.jobs.rules import (
+    Vet,
+    check_action,
+    check_destinations,
+    check_schedule,
+    check_session,
+    paced,
+    with_region,
+)
+from wakeful.scheduler.jobs.spec import JobSpec, read_stored
+from wakeful.scheduler.schedules.overrides import read_overrides
 from wakeful.scheduler.tables import Job, PauseKind
-
-JOBS_A_PERSON = 500
-SHORTEST_MODEL_GAP = timedelta(minutes=1)
-
-Vet = Callable[[JobSpec, Person], None]
-"""Refuses what the scheduler cannot judge, such as an unknown model or tool."""
-
-
-def check_name(name: str) -> None:
-    if is_reserved(name):
-        raise UserError(f"Names like {name} are reserved. Choose another.", field="name")
-
-
-def paced(spec: JobSpec, actor: Actor) -> JobSpec:
-    """Events come at any rate, so a cooldown keeps a chat's job to the limit on model calls."""
-    schedule, least = spec.schedule, SHORTEST_MODEL_GAP // timedelta(milliseconds=1)
-    if not (actor.from_chat and spec.prompt and isinstance(schedule, EventSchedule)):
-        return spec
-    slower = schedule.model_copy(update={"cooldown_ms": max(schedule.cooldown_ms, least)})
-    return spec.model_copy(update={"schedule": slower})
-
-
-def check_schedule(spec: JobSpec, actor: Actor) -> None:
-    gap = spec.schedule.shortest_gap() if actor.from_chat and spec.prompt else None
-    if gap and gap < SHORTEST_MODEL_GAP:
-        raise UserError("A job that calls the model may fire at most once a minute.")
-    if not isinstance(spec.schedule, EventSchedule):
-        return
-    event_type = spec.schedule.event_type.lower()
-    if "*" in f".{event_type}".removesuffix(".*"):
-        raise UserError("event_type: `*` can only be its last part, as in github.pull_request.*")
-    if not (event_type.startswith("job.") or actor.person.is_owner):
-        raise NotAllowedError("Outside events reach only the owner's jobs.")
-
-
-def check_destinations(spec: JobSpec, context: Context) -> None:
-    for item in spec.deliver if isinstance(spec.deliver, tuple) else ():
-        if isinstance(item, int) and item not in context.people.allowed_ids:
-            raise UserError(f"deliver: user {item} is not allowed to use this bot.")
-    for place in spec.files_and_webhooks:
-        if not place.fits:
-            raise UserError(
-                f"deliver: {place[:30]}… is too long. A destination takes at most "
-                f"{MAX_DESTINATION_BYTES:,} bytes of UTF-8."
-            )
-
-
-def check_action(spec: JobSpec, author: Person, context: Context) -> None:
-    if spec.commands and not permits(author.tools, SHELL):
-        raise NotAllowedError(
-            'Commands are switched off by [tools] shell = "off".'
-            if author.is_owner
-            else "Only the owner may schedule commands.",
-            field="command" if spec.command else "check",
-        )
-    for tool in spec.tools or ():
-        if not permits(author.tools, tool):
-            raise NotAllowedError(f"tools: you may not use {tool}.")
-    if spec.session_id and not author.is_owner and spec.session_id != Chat(author.id).session:
-        raise NotAllowedError("session_id: you may name only your own chat.")
-    if spec.workspace and not author.is_owner:
-        raise NotAllowedError("Only the owner may give a job a workspace.")
-    if spec.workspace and not os.path.isdir(folder := context.home.locate(spec.workspace)):  # noqa: PTH112
-        raise UserError(f"workspace: there is no folder {folder}.")
 
 
 class JobEditor:
@@ -98,10 +41,14 @@ class JobEditor:
             origin=actor.origin,
             created_at=now,
             anchor=now,
-            enabled=spec.enabled,
-            pause_kind=None if spec.enabled else PauseKind.MANUAL.value,
         )
         self.apply(job, spec, actor, now)
+        if spec.paused_until or not spec.enabled:
+            until = (
+                planning.end_of_pause(spec.paused_until, job.tz, now) if spec.paused_until else None
+            )
+            planning.set_pause(job, planning.Pause(PauseKind.MANUAL, until=until))
+            planning.plan_again(job, now)
         return job
 
     def apply(self, job: Job, spec: JobSpec, actor: Actor, now: datetime) -> None:
@@ -116,27 +63,24 @@ class JobEditor:
         if old is None or spec.schedule != old.schedule or (spec.prompt and not old.prompt):
             check_schedule(spec, actor)
             spec = paced(spec, actor)
-        rescheduled = old is None or spec.schedule != old.schedule or job.anchor == UNREADABLE
-        zone = ZoneInfo(spec.timezone) if spec.timezone else author.zone
-        planning.define(job, planning.pin_times(spec, zone, now, old))
-        job.follows_author = spec.timezone is None
-        was_invalid, job.invalid = job.invalid, None
-        if rescheduled:
-            job.zone, job.anchor = zone.key, now
+        if old is None or _session(spec) != _session(old):
+            check_session(spec)
+        zone = _zone_for(job, spec, author)
+        pinned = with_region(planning.pin_times(spec, zone, now, old), zone, author)
+        if old is None or job.anchor == UNREADABLE or _series(spec, pinned) != _series(old, old):
+            _reschedule(job, pinned, old, zone, now)
             job.at_clock_time = spec.is_one_shot and spec.schedule.uses_clock_time
             is_guess = job.at_clock_time and job.follows_author and not author.zone_is_known
             job.said_as = spec.schedule.model_dump()["at"] if is_guess else None
-            if planning.is_used_up(job):
-                job.runs_made = 0
-            planning.plan_afresh(job, now)
-            if job.has_ended:
-                raise UserError(
-                    "It would never fire: `until` is before its first time.", field="until"
-                )
-        elif zone.key != job.zone:
+            return
+        was_invalid, job.invalid, was_firing = job.invalid, None, job.next_run_at or job.event_type
+        planning.define(job, pinned)
+        if zone.key != job.zone:
             planning.move_to_zone(job, zone, now)
-        elif was_invalid or (old and _limits(spec) != _limits(old)):
+        elif was_invalid or _limits(pinned) != _limits(old):
             planning.plan_again(job, now)
+        if was_firing and job.has_ended:
+            raise UserError(f"It would never fire again: {_why_never(job, now)}")
 
     def _take_over(self, job: Job, spec: JobSpec, actor: Actor) -> None:
         check_action(spec, actor.person, self._context)
@@ -145,8 +89,58 @@ class JobEditor:
         job.last_seen, job.permanent_failures = None, 0
 
 
+def _zone_for(job: Job, spec: JobSpec, author: Person) -> ZoneInfo:
+    """Also notes whether the job follows its author from now on."""
+    if spec.timezone is None and job.definition and job.is_held_in_zone:
+        return job.tz
+    job.follows_author = spec.timezone is None
+    return ZoneInfo(spec.timezone) if spec.timezone else author.zone
+
+
+def _reschedule(
+    job: Job, spec: JobSpec, old: JobSpec | None, zone: ZoneInfo, now: datetime
+) -> None:
+    anchor = None
+    if old and not job.invalid and job.anchor != UNREADABLE:
+        slot = old.schedule.trigger(job.tz, job.counts_from).next_after(now)
+        anchor = spec.schedule.carried_over(old.schedule, zone, job.anchor, slot)
+        if spec.starts_at and spec.starts == old.starts and spec.follows_clock:
+            spec = spec.model_copy(
+                update={"starts": iso(same_time_in(spec.starts_at, job.tz, zone))}
+            )
+    planning.define(job, spec)
+    job.invalid = job.overrides_json = None
+    job.zone, job.anchor, job.done_at = zone.key, anchor or now, job.done_at if anchor else None
+    if planning.is_used_up(job):
+        job.runs_made = 0
+    planning.plan_afresh(job, now)
+    if job.has_ended:
+        raise UserError(f"It would never fire: {_why_never(job, now)}")
+
+
+def _why_never(job: Job, now: datetime) -> str:
+    spec = job.spec
+    if planning.is_used_up(job):
+        return f"it has had {count(job.runs_made, 'run')}, and `max_runs` is {spec.max_runs}."
+    if slot := job.trigger.next_after(now):
+        return f"`until` is before its next time, {describe_moment(slot, job.tz, now)}."
+    if spec.schedule.trigger(job.tz, job.counts_from).next_after(now) is None:
+        return "no time from now on matches its schedule."
+    if spec.holidays:
+        return f"all of its times are on public holidays in {spec.region}."
+    return "`starts` is after its last time."
+
+
+def _series(given: JobSpec, pinned: JobSpec) -> tuple[object, ...]:
+    return given.schedule, pinned.starts
+
+
+def _session(spec: JobSpec) -> tuple[object, ...]:
+    return spec.session_id, spec.session_mode
+
+
 def _limits(spec: JobSpec) -> tuple[object, ...]:
-    return spec.until, spec.max_runs, spec.ready_by
+    return spec.until, spec.max_runs, spec.ready_by, spec.holidays, spec.region
 
 
 class Snapshot(StrictModel):
@@ -165,13 +159,16 @@ class Snapshot(StrictModel):
     fired_at: datetime | None
     said_as: str | None = None
     runs_made: int = 0
+    paused_until: datetime | None = None
+    done_at: datetime | None = None
+    overrides_json: str | None = None
 
     @classmethod
     def of(cls, job: Job) -> Self:
         return cls(**{name: getattr(job, name) for name in cls.model_fields})
 
     def differs_from(self, job: Job) -> bool:
-        telling = ("author", "definition", "invalid", "enabled")
+        telling = ("author", "definition", "invalid", "enabled", "paused_until", "overrides_json")
         return any(getattr(self, name) != getattr(job, name) for name in telling)
 
     def restore(self, job: Job, people: People, now: datetime) -> None:
@@ -184,13 +181,21 @@ class Snapshot(StrictModel):
         moves_back = spec.is_one_shot and spec.schedule != job.spec.schedule
         if spec.executes != job.spec.executes:
             job.last_seen = None
+        is_same_job = self.definition == job.definition
+        if is_same_job and job.overrides.has_begun_beyond(read_overrides(self.overrides_json), now):
+            raise UserError("That time has passed.")
+        stays_held, done_at = job.is_held_in_zone and not spec.timezone, job.done_at
         for name, value in self:
-            if name not in ("enabled", "runs_made"):
+            if name not in ("enabled", "paused_until", "runs_made"):
                 setattr(job, name, value)
+        job.follows_author &= not stays_held
+        job.done_at = done_at or job.done_at  # Undo does not take back a Done.
         job.runs_made = max(job.runs_made, self.runs_made)  # A new schedule may have reset it.
         job.name, job.fired_at = spec.name, self.fired_at if moves_back else fired_at
         planning.plan_again(job, now)
-        if job.follows_author and job.zone != author.zone.key:
+        if job.follows_author and spec.is_one_shot and not job.said_as:
+            job.zone = author.zone.key
+        elif job.follows_author and job.zone != author.zone.key:
             planning.move_to_zone(job, author.zone, now)
         if moves_back and job.next_run_at:
             require_future(job.next_run_at, job.tz, now)

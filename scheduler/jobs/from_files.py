@@ -145,4 +145,4 @@ class JobsFromFiles:
             raise ConflictError(
                 f"There is another job named “{job.name}”{where}. Rename one of them."
             )
-        await self._db.save([job])
+        await self._jobs.save(job)

@@ -10,9 +10,10 @@ from tortoise.queryset import QuerySet
 
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import Chat
-from wakeful.scheduler.tables import Job, Status
+from wakeful.scheduler.tables import Job, PauseKind, Status
 
 FIRING = Q(next_run_at__isnull=False) | Q(event_type__isnull=False)
+COMING = FIRING | Q(paused_until__isnull=False)
 LIVE = FIRING | Q(enabled=False)
 _INVALID = Q(invalid__isnull=False)
 
@@ -35,7 +36,8 @@ _STATES = {
 
 def visible_jobs(actor: Actor) -> QuerySet[Job]:
     """Members see their own. A group sees only those that were made in it."""
-    jobs = Job.all() if actor.person.is_owner else Job.filter(author=actor.person.id)
+    # `all()` would bind the connection now, and a transaction that began later would wait for it.
+    jobs = Job.filter() if actor.person.is_owner else Job.filter(author=actor.person.id)
     if actor.group is None:
         return jobs
     here = Chat(actor.group.id).session
@@ -52,6 +54,16 @@ class JobListing:
     def firing(self) -> Self:
         """Those with a next time, or that wait for an event."""
         return self._where(FIRING)
+
+    def coming(self) -> Self:
+        """Those that will fire again if nobody steps in."""
+        return self._where(COMING)
+
+    def paused_by_hand(self) -> Self:
+        return self._where(Q(enabled=False, pause_kind=PauseKind.MANUAL.value))
+
+    def made_by(self, author_id: int) -> Self:
+        return self._where(Q(author=author_id))
 
     def stopped(self) -> Self:
         """Those that will not fire until someone resumes or mends them."""

@@ -3,25 +3,28 @@
 import json
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from tortoise.queryset import QuerySet
+
 from wakeful.core.db.database import Database
 from wakeful.core.db.signals import Topic
-from wakeful.core.errors import about_field
-from wakeful.core.time.moments import require_future
-from wakeful.core.time.zones import instant_of, wall_time
+from wakeful.core.errors import UserError
+from wakeful.core.time.moments import describe_moment, iso, require_future
+from wakeful.core.time.zones import instant_of, same_time_in, wall_time
 from wakeful.scheduler import queries
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.runs.request import Cause
-from wakeful.scheduler.schedules.event import EventSchedule
 from wakeful.scheduler.schedules.one_shot import OneShotSchedule
-from wakeful.scheduler.schedules.words.moment import read_end, read_moment
+from wakeful.scheduler.schedules.words.moment import read_end, read_moment, read_start
 from wakeful.scheduler.tables import HeldEvent, Job, PauseKind, Run, Status
 
 PLAN_COLUMNS = ("next_run_at", "due_at", "event_type")
+PAUSE_COLUMNS = ("enabled", "pause_kind", "paused_reason", "paused_until")
 LONGEST_LEAD = timedelta(minutes=30)
 _UNMEASURED_RUN_SECS = 60.0
 _EVER = datetime.fromisoformat("1970-01-01T00:00:00Z")
@@ -34,26 +37,37 @@ CHANGED = "The job was changed before this result was due."
 class Pause(NamedTuple):
     kind: PauseKind
     reason: str | None = None
+    until: datetime | None = None
 
 
 def pin_times(spec: JobSpec, zone: ZoneInfo, now: datetime, old: JobSpec | None = None) -> JobSpec:
     """Make "in 30m" and local times absolute. A past one is refused, unless it is not new."""
     pinned: dict[str, object] = {}
     if not old or spec.schedule != old.schedule:
-        with about_field("schedule"):
-            pinned["schedule"] = spec.schedule.resolved(zone, now)
+        pinned["schedule"] = spec.schedule.resolved(zone, now)
+    if spec.starts and not (old and spec.starts == old.starts):
+        pinned["starts"] = iso(read_start(spec.starts, zone, now))
     if spec.until and not (old and spec.until == old.until):
-        with about_field("until"):
-            until = read_end(spec.until, zone, now)
+        until = read_end(spec.until, zone, now)
+        if not (old and until == old.ends_at):
             require_future(until, zone, now)
-        pinned["until"] = until.isoformat().replace("+00:00", "Z")
+        pinned["until"] = iso(until)
     return spec.model_copy(update=pinned)
+
+
+def end_of_pause(words: str, zone: ZoneInfo, now: datetime) -> datetime:
+    """A day alone means as that day begins."""
+    end = read_start(words, zone, now)
+    if end <= now:
+        raise UserError(f"paused_until: {describe_moment(end, zone, now)} is not in the future.")
+    return end
 
 
 def define(job: Job, spec: JobSpec) -> None:
     """Store a spec whose times are pinned. Whether the job is paused is kept apart from it."""
     data = spec.as_data()
     data.pop("enabled", None)
+    data.pop("paused_until", None)
     job.name, job.definition = spec.name, json.dumps(data, ensure_ascii=False)
 
 
@@ -75,17 +89,30 @@ def plan_from(job: Job, slot: datetime) -> None:
 
 def plan_after(job: Job, instant: datetime) -> None:
     job.next_run_at = job.event_type = None
-    if job.enabled and not job.invalid and not is_used_up(job):
-        schedule, end = job.spec.schedule, job.spec.ends_at
-        if isinstance(schedule, EventSchedule):
-            job.event_type = None if end and instant > end else schedule.event_type.lower()
-        elif (slot := job.trigger.next_after(instant)) and not (end and slot > end):
-            job.next_run_at = slot
+    if (job.enabled or job.paused_until) and not job.invalid and not is_used_up(job):
+        events, end = job.spec.events, job.spec.ends_at
+        if events is None:
+            job.next_run_at = _next_slot(job, instant)
+        elif job.enabled and not (end and instant > end):
+            job.event_type = events.event_type.lower()
     plan_start(job)
 
 
+def _next_slot(job: Job, instant: datetime) -> datetime | None:
+    """A pause with an end drops the slots within it. A one-shot waits for that end instead."""
+    resumes, end = job.paused_until, job.spec.ends_at
+    if resumes and not job.spec.is_one_shot:
+        instant = max(instant, resumes - timedelta.resolution)
+    slot = job.trigger.next_after(instant)
+    if slot is None or (end and slot > end):
+        return None
+    return max(slot, resumes or slot)
+
+
 def plan_start(job: Job) -> None:
-    if not job.event_type:  # An event job's due time comes from the events that it holds.
+    if job.paused_until:
+        job.due_at = job.paused_until
+    elif not job.event_type:  # An event job's due time comes from the events that it holds.
         job.due_at = job.next_run_at and job.next_run_at - lead_time(job)
 
 
@@ -109,17 +136,30 @@ def move_to_zone(job: Job, zone: ZoneInfo, now: datetime) -> None:
     if (spec := job.readable_spec) is None:
         return
     if not spec.is_one_shot:
+        with suppress(ValueError, ZoneInfoNotFoundError):
+            shift_times(job, ZoneInfo(old_zone), zone)
         plan_after(job, now)
     elif job.at_clock_time and not job.has_ended and (at := job.trigger.next_after(_EVER)):
         with suppress(ValueError, ZoneInfoNotFoundError):
             if said_as:
                 at = _as_meant(said_as, zone, job.anchor)
             else:
-                at = instant_of(wall_time(at, ZoneInfo(old_zone)), zone)
+                at = same_time_in(at, ZoneInfo(old_zone), zone)
                 require_future(at, zone, now)
             moved = OneShotSchedule(at=at.isoformat()).resolved(zone, at)
             define(job, spec.model_copy(update={"schedule": moved}))
             plan_afresh(job, now)
+
+
+def shift_times(job: Job, old_zone: ZoneInfo, zone: ZoneInfo) -> None:
+    """Keep what a repeating job counts from, skips and moves where it is on the wall clock."""
+    spec, shift = job.spec, partial(same_time_in, zone=old_zone, other=zone)
+    if not spec.follows_clock:
+        return
+    job.anchor, job.done_at = shift(job.anchor), job.done_at and shift(job.done_at)
+    job.overrides_json = job.overrides.shifted(shift).as_json()
+    if spec.starts_at:
+        define(job, spec.model_copy(update={"starts": iso(shift(spec.starts_at))}))
 
 
 def _as_meant(words: str, zone: ZoneInfo, said_at: datetime) -> datetime:
@@ -132,11 +172,23 @@ def is_used_up(job: Job) -> bool:
     return job.spec.max_runs is not None and job.runs_made >= job.spec.max_runs
 
 
+def set_pause(job: Job, why: Pause | None) -> None:
+    """In memory only. None ends the pause."""
+    job.enabled = why is None
+    job.pause_kind = why.kind.value if why else None
+    job.paused_reason, job.paused_until = (why.reason, why.until) if why else (None, None)
+
+
+def coming_skip_records(job: Job, now: datetime) -> QuerySet[Run]:
+    """They hold no `slot`, so that one left behind could never keep a real slot from firing."""
+    return Run.filter(job_id=job.id, status=Status.SKIPPED.value, slot=None, scheduled_for__gt=now)
+
+
 async def pause(db: Database, outbox: Outbox, job: Job, why: Pause, now: datetime) -> None:
     await _cancel_waiting(db, outbox, job, PAUSED, now)
-    job.enabled, job.pause_kind, job.paused_reason = False, why.kind.value, why.reason
-    plan_after(job, now)
-    await db.save([job], "enabled", "pause_kind", "paused_reason", *PLAN_COLUMNS)
+    set_pause(job, why)
+    plan_again(job, now)
+    await db.save([job], *PAUSE_COLUMNS, *PLAN_COLUMNS)
     db.signal(Topic.JOBS)
 
 
@@ -144,6 +196,8 @@ async def remove(db: Database, outbox: Outbox, job: Job, now: datetime) -> None:
     """Its history stays."""
     await _cancel_waiting(db, outbox, job, REMOVED, now)
     await HeldEvent.filter(job_id=job.id).delete()
+    if job.overrides_json:
+        await coming_skip_records(job, now).delete()
     await Job.filter(id=job.id).delete()
 
 

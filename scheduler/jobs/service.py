@@ -10,17 +10,21 @@ from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import ConflictError, NotAllowedError, NotFoundError, UserError
 from wakeful.core.time.moments import PAST_TOLERANCE, describe_moment
+from wakeful.core.validation import StrictModel
 from wakeful.scheduler import queries
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.events.holding import plan_release
 from wakeful.scheduler.jobs import planning
-from wakeful.scheduler.jobs.editor import JOBS_A_PERSON, JobEditor, Snapshot, check_name
+from wakeful.scheduler.jobs.editor import JobEditor, Snapshot
 from wakeful.scheduler.jobs.listing import LIVE, JobListing, visible_jobs
-from wakeful.scheduler.jobs.spec import MAX_NAME_LENGTH, JobSpec
+from wakeful.scheduler.jobs.rules import JOBS_A_PERSON, check_name
+from wakeful.scheduler.jobs.spec import MAX_NAME_LENGTH, JobSpec, Label
 from wakeful.scheduler.outbox.pending import PendingResult, cancel_pending, pending_results
 from wakeful.scheduler.outbox.service import Outbox
-from wakeful.scheduler.runs.firing import fire
+from wakeful.scheduler.runs.firing import fire, record_skips
 from wakeful.scheduler.runs.request import RunRequest
+from wakeful.scheduler.schedules.overrides import Move, Skip
+from wakeful.scheduler.schedules.words.moment import read_start
 from wakeful.scheduler.tables import Job, PauseKind, Run
 
 Ref = str | int
@@ -35,6 +39,15 @@ class Change:
     kind: Literal["created", "updated", "unchanged"]
     took_over: bool = False
     """The actor has become the job's author."""
+    before: Snapshot | None = None
+    """The job as it was, if its fields were set."""
+    override: Skip | Move | None = None
+    """What was skipped or moved."""
+
+
+class _Pausing(StrictModel):
+    enabled: bool | None = None
+    paused_until: Label | None = None
 
 
 class Jobs:
@@ -106,9 +119,7 @@ class Jobs:
     async def update(self, ref: Ref, changes: dict[str, Any], actor: Actor) -> Change:
         """Set these fields of a job. None resets one to its default."""
         changes = dict(changes)
-        enabled = changes.pop("enabled", None)
-        if not isinstance(enabled, bool | None):
-            raise UserError("enabled: it must be true or false")
+        pausing = {key: changes.pop(key) for key in ("enabled", "paused_until") if key in changes}
         async with self._db.transaction(Topic.JOBS):
             job, now = await self.lock(await self.find(ref, actor))
             spec = _changed_spec(job, changes) if changes else None
@@ -121,15 +132,18 @@ class Jobs:
                 self._editor.apply(job, spec, actor, now)
                 await self._check_name_is_free(job)
                 await plan_release(self._db, job, now)
-            if enabled is not None:
-                await self._switch(job, enabled, now)
+            if pausing:
+                await self._switch(
+                    job, *_wanted_pause(job, _Pausing.parse(pausing, strict=True), now), now
+                )
             if not before.differs_from(job):
                 return Change(job, "unchanged")
-            await self._save_revision(job, before, actor)
-        return Change(job, "updated", took_over=job.author != before.author)
+            await self.save_revision(job, before, actor)
+        return Change(job, "updated", took_over=job.author != before.author, before=before)
 
-    async def pause(self, ref: Ref, actor: Actor) -> Change:
-        return await self.update(ref, {"enabled": False}, actor)
+    async def pause(self, ref: Ref, actor: Actor, until: str | None = None) -> Change:
+        """With `until`, it resumes by itself: at that time, or as that day begins."""
+        return await self.update(ref, {"enabled": False, "paused_until": until}, actor)
 
     async def resume(self, ref: Ref, actor: Actor) -> Change:
         change = await self.update(ref, {"enabled": True}, actor)
@@ -168,15 +182,20 @@ class Jobs:
                 return None
             earlier, current = Snapshot.parse_json(job.previous), Snapshot.of(job)
             try:
-                if earlier.definition != job.definition:
+                if (earlier.definition, earlier.overrides_json) != (
+                    job.definition,
+                    job.overrides_json,
+                ):
                     await self._withdraw(job, now)
                     earlier.restore(job, self._context.people, now)
                     await self._check_name_is_free(job)
                     await plan_release(self._db, job, now)
-                await self._switch(job, earlier.enabled, now)
+                is_over = earlier.paused_until is not None and earlier.paused_until <= now
+                until = None if is_over else earlier.paused_until
+                await self._switch(job, earlier.enabled or is_over, until, now)
             except UserError as error:
                 raise UserError(f"That cannot be undone. {error}") from None
-            await self._save_revision(job, current, actor)
+            await self.save_revision(job, current, actor)
         return job
 
     async def approve(self, job_id: int, revision: int, actor: Actor) -> Job:
@@ -196,16 +215,37 @@ class Jobs:
         await fire(self._db, self._outbox, [job], now)
         return job, now
 
-    async def _switch(self, job: Job, enabled: bool, now: datetime) -> None:
-        if enabled == job.enabled:
+    async def save(self, job: Job) -> None:
+        """Store a locked job."""
+        await self._db.save([job])
+        await record_skips(self._db, job, self._context.clock.now())
+        self._db.signal(Topic.JOBS)
+
+    async def save_revision(self, job: Job, before: Snapshot, actor: Actor) -> None:
+        """Store a locked job with what Undo restores, and tell its author what another did."""
+        job.previous, job.revision = before.model_dump_json(), job.revision + 1
+        await self.save(job)
+        if job.author != before.author:
+            deed = f"changed what your job “{job.name}” does, so it is now theirs."
+            await self._tell_author(before.author, actor, deed)
+        elif before.enabled and not job.enabled:
+            await self._tell_author(job.author, actor, f"paused your job “{job.name}”.")
+        elif before.overrides_json != job.overrides_json and before.definition == job.definition:
+            await self._tell_author(
+                job.author, actor, f"skipped or moved a time of your job “{job.name}”."
+            )
+
+    async def _switch(self, job: Job, enabled: bool, until: datetime | None, now: datetime) -> None:
+        if (enabled, until) == (job.enabled, job.paused_until):
             return
-        if not enabled:
-            await planning.pause(self._db, self._outbox, job, planning.Pause(PauseKind.MANUAL), now)
-            return
-        if self._context.people.find(job.author) is None:
+        if (enabled or until) and self._context.people.find(job.author) is None:
             raise NotAllowedError("Its author is no longer allowed. Change it to take it over.")
-        job.enabled, job.permanent_failures = True, 0
-        job.pause_kind = job.paused_reason = None
+        if not enabled:
+            why = planning.Pause(PauseKind.MANUAL, until=until)
+            await planning.pause(self._db, self._outbox, job, why, now)
+            return
+        planning.set_pause(job, None)
+        job.permanent_failures = 0
         if job.invalid:
             return
         planning.plan_again(job, now)
@@ -229,19 +269,22 @@ class Jobs:
         if await Job.filter(author=job.author, name=job.name).exclude(id=job.id).exists():
             raise ConflictError(f"There is a job “{job.name}” already. Choose another name.")
 
-    async def _save_revision(self, job: Job, before: Snapshot, actor: Actor) -> None:
-        job.previous, job.revision = before.model_dump_json(), job.revision + 1
-        await self._db.save([job])
-        if job.author != before.author:
-            deed = f"changed what your job “{job.name}” does, so it is now theirs."
-            await self._tell_author(before.author, actor, deed)
-        elif before.enabled and not job.enabled:
-            await self._tell_author(job.author, actor, f"paused your job “{job.name}”.")
-
     async def _tell_author(self, author_id: int, actor: Actor, deed: str) -> None:
         author = self._context.people.find(author_id)
         if author and author.id != actor.person.id:
             await self._outbox.tell(author.id, f"{actor.person.name or 'The owner'} {deed}")
+
+
+def _wanted_pause(job: Job, asked: _Pausing, now: datetime) -> tuple[bool, datetime | None]:
+    """Whether the job is to be enabled, and else until when it is paused."""
+    until = job.paused_until if "paused_until" not in asked.model_fields_set else None
+    if asked.paused_until:
+        until = read_start(asked.paused_until, job.tz, now)
+        if until != job.paused_until:
+            return False, planning.end_of_pause(asked.paused_until, job.tz, now)
+    if asked.enabled:
+        return True, None
+    return job.enabled and asked.enabled is None, until
 
 
 def _outdates_repeats(old: JobSpec | None, new: JobSpec) -> bool:
@@ -268,7 +311,8 @@ def _refuse_if_from_file(job: Job) -> None:
 
 
 def is_same(old: Job, new: Job) -> bool:
-    if old.enabled != new.enabled or old.has_ended or old.readable_spec is None:
+    paused_alike = (old.enabled, old.paused_until) == (new.enabled, new.paused_until)
+    if not paused_alike or old.has_ended or old.readable_spec is None:
         return False
     if new.spec.is_one_shot and old.next_run_at and new.next_run_at and not new.at_clock_time:
         # "In 30 minutes", asked twice, names two moments that are seconds apart.

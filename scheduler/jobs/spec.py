@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
@@ -14,8 +15,12 @@ from wakeful.core.time.durations import Duration, parse_duration
 from wakeful.core.time.zones import ZoneName
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.addresses import Destination, SessionId
+from wakeful.scheduler.schedules.base import Trigger
+from wakeful.scheduler.schedules.event import EventSchedule
+from wakeful.scheduler.schedules.holidays import HolidayTrigger, OnHoliday, calendar_of
 from wakeful.scheduler.schedules.kinds import Schedule
 from wakeful.scheduler.schedules.one_shot import OneShotSchedule
+from wakeful.scheduler.schedules.overrides import StartingTrigger
 from wakeful.scheduler.settings import MAX_RETRIES, MAX_TIMEOUT_SECS
 
 MAX_NAME_LENGTH = 100
@@ -185,10 +190,14 @@ class JobSpec(Action):
     mode: Annotated[Literal["exclusive", "concurrent"], BeforeValidator(_word)] = "exclusive"
     missed: Annotated[Literal["once", "skip"], BeforeValidator(_word)] = "once"
     delete_after_run: bool = False
+    starts: Label | None = None
     until: Label | None = None
     max_runs: int | None = Field(None, ge=1, le=1_000_000_000)
     ready_by: bool = False
+    holidays: Annotated[OnHoliday, BeforeValidator(_word)] | None = None
+    region: Label | None = None
     enabled: bool = True
+    paused_until: Label | None = None
 
     @field_validator("name")
     @classmethod
@@ -207,9 +216,34 @@ class JobSpec(Action):
         return isinstance(self.schedule, OneShotSchedule)
 
     @property
+    def events(self) -> EventSchedule | None:
+        """Its schedule, if that waits for events and not for a time."""
+        return self.schedule if isinstance(self.schedule, EventSchedule) else None
+
+    @property
+    def follows_clock(self) -> bool:
+        """Whether it repeats at times of day, which another zone would make other instants."""
+        return self.schedule.uses_clock_time and not self.is_one_shot
+
+    @property
+    def starts_at(self) -> datetime | None:
+        """`starts` of a stored job, which is always absolute."""
+        return datetime.fromisoformat(self.starts) if self.starts else None
+
+    @property
     def ends_at(self) -> datetime | None:
         """`until` of a stored job, which is always absolute."""
         return datetime.fromisoformat(self.until) if self.until else None
+
+    def anchor(self, zone: ZoneInfo, set_at: datetime, done_at: datetime | None = None) -> datetime:
+        return self.schedule.counts_from(zone, set_at, self.starts_at, done_at)
+
+    def trigger(self, zone: ZoneInfo, anchor: datetime) -> Trigger:
+        """The slots of a stored job, but for its end, its skips and its moves."""
+        trigger = self.schedule.trigger(zone, anchor)
+        if self.holidays and self.region:
+            trigger = HolidayTrigger(trigger, self.holidays, calendar_of(self.region), zone)
+        return StartingTrigger(trigger, self.starts_at) if self.starts_at else trigger
 
     def as_data(self) -> dict[str, Any]:
         """Only what differs from the defaults, name and schedule first."""
@@ -223,6 +257,12 @@ class JobSpec(Action):
         data = self.as_data()
         if any(changes.get(body) for body in _BODIES):
             data = {key: value for key, value in data.items() if key not in _BODIES}
+        if changes.get("session_id"):
+            data.pop("session_mode", None)
+        elif _session_mode(changes.get("session_mode") or "main") != "main":
+            data.pop("session_id", None)
+        if "holidays" in changes and not changes["holidays"]:
+            data.pop("region", None)
         return JobSpec.parse({k: v for k, v in (data | changes).items() if v is not None})
 
 

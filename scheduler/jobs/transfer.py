@@ -7,19 +7,22 @@ from pydantic import AwareDatetime, Field
 
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import ConflictError, UserError
+from wakeful.core.time.moments import iso
 from wakeful.core.users import UNPAIRED_OWNER
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import SessionId
 from wakeful.scheduler.jobs import planning
-from wakeful.scheduler.jobs.editor import check_name
 from wakeful.scheduler.jobs.listing import LIVE
+from wakeful.scheduler.jobs.rules import check_name
 from wakeful.scheduler.jobs.service import is_same
 from wakeful.scheduler.jobs.spec import JobSpec, Label, is_reserved
+from wakeful.scheduler.runs.firing import record_skips
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.schedules.interval import IntervalSchedule
+from wakeful.scheduler.schedules.overrides import Overrides
 from wakeful.scheduler.tables import Job
-from wakeful.scheduler.views.json import READ_ONLY_FIELDS, iso
+from wakeful.scheduler.views.json import READ_ONLY_FIELDS
 
 MOST_JOBS = 200_000
 _JOBS_A_QUERY = 1000
@@ -36,6 +39,8 @@ class _Carried(StrictModel):
     origin: Label | None = None
     anchor: _Moment | None = None
     next_run_at: _Moment | None = None
+    done_at: _Moment | None = None
+    overrides: Overrides = Overrides()
     at_clock_time: bool = False
     runs_made: int = Field(0, ge=0, le=2**62)
     approved: bool = True
@@ -43,13 +48,22 @@ class _Carried(StrictModel):
 
 async def export_jobs() -> list[dict[str, Any]]:
     """Every job that can still fire, but for those that files define."""
-    exported = []
-    for job in await Job.filter(LIVE, source=None, wakes=None).order_by("id"):
-        if spec := job.readable_spec:
-            carried = {name: getattr(job, name) for name in _Carried.model_fields}
-            carried |= {"anchor": iso(job.anchor), "next_run_at": iso(job.next_run_at)}
-            exported.append(spec.as_data() | {"enabled": job.enabled} | carried)
-    return exported
+    jobs = await Job.filter(LIVE, source=None, wakes=None).order_by("id")
+    return [_write(job, spec) for job in jobs if (spec := job.readable_spec)]
+
+
+def _write(job: Job, spec: JobSpec) -> dict[str, Any]:
+    carried = {name: getattr(job, name) for name in _Carried.model_fields}
+    carried |= {"anchor": iso(job.anchor), "next_run_at": iso(job.next_run_at)}
+    rare = {
+        "done_at": iso(job.done_at),
+        "overrides": job.overrides.model_dump(mode="json") if job.overrides_json else None,
+        "paused_until": iso(job.paused_until),
+        "timezone": job.zone if job.is_held_in_zone else None,
+    }
+    always = {name: value for name, value in carried.items() if name not in rare}
+    given = {name: value for name, value in rare.items() if value}
+    return spec.as_data() | {"enabled": job.enabled} | always | given
 
 
 async def import_jobs(scheduler: Scheduler, items: object) -> int:
@@ -73,6 +87,8 @@ async def import_jobs(scheduler: Scheduler, items: object) -> int:
     async with db.transaction(Topic.JOBS):
         await _drop_known(jobs)
         await db.insert(list(jobs.values()))
+        for author, name in (key for key, job in jobs.items() if job.overrides_json):
+            await record_skips(db, await Job.get(author=author, name=name), now)
     return len(jobs)
 
 
@@ -100,10 +116,11 @@ def _read(scheduler: Scheduler, item: object, now: datetime) -> Job:
     job = scheduler.editor.new(spec, Actor(author, origin), _made_at(spec, carried, now))
     job.created_at, job.runs_made, job.approved = now, carried.runs_made, carried.approved
     job.at_clock_time |= carried.at_clock_time and spec.is_one_shot
+    job.done_at, job.overrides_json = carried.done_at, carried.overrides.as_json()
     if carried.next_run_at and carried.next_run_at <= now and not spec.is_one_shot:
         # An exported job goes on from where it stood, and what fell due since counts as missed.
         planning.plan_from(job, carried.next_run_at)
-    elif job.anchor != now or job.runs_made:
+    elif job.anchor != now or job.runs_made or job.done_at or job.overrides_json:
         planning.plan_again(job, now)
     return job
 
@@ -112,6 +129,6 @@ def _made_at(spec: JobSpec, carried: _Carried, now: datetime) -> datetime:
     """The moment that its times are checked against, and that an interval counts from."""
     if carried.anchor:
         return carried.anchor
-    if carried.next_run_at and isinstance(spec.schedule, IntervalSchedule):
+    if carried.next_run_at and isinstance(spec.schedule, IntervalSchedule) and not spec.starts:
         return carried.next_run_at - spec.schedule.shortest_gap()
     return min(now, carried.next_run_at - timedelta.resolution) if carried.next_run_at else now

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 class Verb(StrEnum):
     UNDO = "undo"  # job, revision
+    UNDO_ALL = "undo_all"  # bulk change
+    MOVE_ONE_SHOTS = "move_one_shots"  # bulk change
     APPROVE = "approve"  # job, revision
     RUN = "run"  # job
     PAUSE = "pause"  # job

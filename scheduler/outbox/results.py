@@ -51,7 +51,8 @@ def _buttons(run: Run, job: Job | None) -> list[Button]:
     action = run.request.action
     if run.request.session or is_reserved(run.job_name):
         return []
-    if action.say or action.nag:
+    spec = job and job.readable_spec
+    if action.say or action.nag or (spec and spec.schedule.waits_for_done):
         return reminder_buttons(run.id)
     if job is None or job.has_ended:
         return []

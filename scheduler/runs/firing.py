@@ -9,8 +9,8 @@ from wakeful.core.db.fields import UNREADABLE
 from wakeful.core.db.signals import Topic
 from wakeful.core.time.moments import describe_moment
 from wakeful.scheduler import queries
-from wakeful.scheduler.events.holding import Batch, take_batches
-from wakeful.scheduler.jobs.planning import PLAN_COLUMNS, plan_after
+from wakeful.scheduler.events.holding import Batch, plan_release, take_batches
+from wakeful.scheduler.jobs import planning
 from wakeful.scheduler.jobs.spec import Action
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import states as run_states
@@ -20,6 +20,7 @@ from wakeful.scheduler.tables import Job, Run, Status
 
 TOO_LATE = timedelta(minutes=5)
 _NO_EVENTS = Batch()
+_SKIPPED_ON_REQUEST = "It was skipped on request."
 _STILL_ACTIVE = "The previous run was still active."
 
 
@@ -34,7 +35,7 @@ def request_of(job: Job, batch: Batch = _NO_EVENTS) -> RunRequest:
         untrusted=bool(batch.events),
         depth=max(job.depth, batch.depth),
         chain=batch.chain,
-        listens=spec.schedule.kind == "event",
+        listens=spec.events is not None,
         events=batch.events,
     )
 
@@ -62,6 +63,8 @@ async def fire(db: Database, outbox: Outbox, jobs: Sequence[Job], now: datetime)
     busy, runs = await _busy_lanes(db, due), []
     for job in due:
         try:
+            if job.paused_until and not await _resume(db, job, now):
+                continue
             if job.event_type:
                 runs += await _event_runs(db, job, now)
             else:
@@ -70,8 +73,36 @@ async def fire(db: Database, outbox: Outbox, jobs: Sequence[Job], now: datetime)
             runs.append(await _stop_unreadable(db, outbox, job, error, now))
     # A slot that has its record already, because the clock stepped back, gets no second one.
     await db.insert(runs)
-    await db.save(due, *PLAN_COLUMNS, "runs_made", "fired_at")
+    await db.save(due, *planning.PLAN_COLUMNS, "runs_made", "fired_at")
     db.signal(Topic.QUEUED)
+
+
+async def record_skips(db: Database, job: Job, now: datetime) -> None:
+    """Make the records of the skips that are still to come agree with the job's."""
+    wanted = {skip.first: skip.slots for skip in job.overrides.skips if skip.first > now}
+    recorded = await planning.coming_skip_records(job, now)
+    stale = [run.id for run in recorded if wanted.pop(run.scheduled_for, None) is None]
+    if stale:
+        await Run.filter(id__in=stale).delete()
+    for first, slots in wanted.items():
+        run = _skipped(new_run(job, Cause.SLOT, first), _SKIPPED_ON_REQUEST, now)
+        run.slots = slots
+        await db.insert([run])
+    if stale or wanted:
+        db.signal(Topic.FINISHED)
+
+
+async def _resume(db: Database, job: Job, now: datetime) -> bool:
+    """End a pause whose time is up, and say whether the job is due as well."""
+    assert job.paused_until
+    since = job.paused_until - timedelta.resolution
+    planning.set_pause(job, None)
+    job.permanent_failures = 0
+    planning.plan_again(job, since)
+    await plan_release(db, job, now)
+    await db.save([job], *planning.PAUSE_COLUMNS, "permanent_failures")
+    db.signal(Topic.JOBS)
+    return job.due_at is not None and job.due_at <= now
 
 
 async def _busy_lanes(db: Database, jobs: Sequence[Job]) -> set[str]:
@@ -80,12 +111,12 @@ async def _busy_lanes(db: Database, jobs: Sequence[Job]) -> set[str]:
 
 
 async def _event_runs(db: Database, job: Job, now: datetime) -> list[Run]:
-    plan_after(job, now)
+    planning.plan_after(job, now)
     runs = []
     async for batch in take_batches(db, job, now):
         runs.append(new_run(job, Cause.EVENT, now, batch))
         job.runs_made += 1
-        plan_after(job, now)
+        planning.plan_after(job, now)
     return runs
 
 
@@ -108,7 +139,7 @@ def _slot_runs(job: Job, now: datetime, *, is_busy: bool) -> list[Run]:
         runs.append(_record(job, last, count, now))
         job.runs_made += 1
     job.fired_at = now
-    plan_after(job, max(last, now))
+    planning.plan_after(job, max(last, now))
     return runs
 
 
@@ -135,10 +166,11 @@ async def _stop_unreadable(
 ) -> Run:
     """Flag the job, tell the owner, and give the record of why it did not run."""
     job.invalid = f"What is stored of it cannot be read ({error}). Update or remove it."
+    job.paused_until = job.overrides_json = None
     if isinstance(error, ZoneInfoNotFoundError):
         job.zone, job.at_clock_time = "UTC", False  # So that it can be listed.
-    plan_after(job, now)
-    await db.save([job], "invalid", "zone", "at_clock_time")
+    planning.plan_after(job, now)
+    await db.save([job], "invalid", "zone", "at_clock_time", "paused_until", "overrides_json")
     await outbox.tell_owner(f"Job “{job.name}” is stopped. {job.invalid}")
     run = Run(
         job_id=job.id,

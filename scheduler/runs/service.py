@@ -211,7 +211,7 @@ class Runs:
 
 async def _events_to_replay(job: Job) -> Batch:
     """Those of an event job's last run. Not a chain's, whose readers may have changed since."""
-    if job.spec.schedule.kind != "event":
+    if job.spec.events is None:
         return Batch()
     last = await Run.filter(job_id=job.id, cause=Cause.EVENT.value).order_by("-id").first()
     return Batch(last.request.events) if last and not last.request.chain else Batch()

@@ -39,13 +39,25 @@ def count_slots(trigger: Trigger, first: datetime, until: datetime) -> tuple[int
 
 
 class BaseSchedule(StrictModel):
-    @abstractmethod
-    def trigger(self, zone: ZoneInfo, anchor: datetime) -> Trigger:
-        """The anchor is the moment from which intervals and delays count."""
+    def counts_from(
+        self, zone: ZoneInfo, set_at: datetime, starts: datetime | None, done_at: datetime | None
+    ) -> datetime:
+        """The anchor, given when the schedule was set, when it starts and when it was last done."""
+        return set_at
+
+    def carried_over(
+        self, old: "BaseSchedule", zone: ZoneInfo, set_at: datetime, next_slot: datetime | None
+    ) -> datetime | None:
+        """When to count it as set, if it only adjusts the old schedule and should keep in step."""
+        return None
 
     @abstractmethod
-    def describe(self, zone: ZoneInfo, now: datetime) -> str:
-        """In words, without the zone's name."""
+    def trigger(self, zone: ZoneInfo, anchor: datetime) -> Trigger:
+        """The anchor is the moment from which intervals, rules and delays count."""
+
+    @abstractmethod
+    def describe(self, zone: ZoneInfo, now: datetime, anchor: datetime | None = None) -> str:
+        """In words, without the zone's name. With no anchor, as if it were set now."""
 
     def resolved(self, zone: ZoneInfo, now: datetime) -> Self:
         """The form to store, which no longer depends on when it was said."""
@@ -62,4 +74,14 @@ class BaseSchedule(StrictModel):
     @property
     def uses_clock_time(self) -> bool:
         """Whether a wrong zone would make it fire at a wrong time of day."""
+        return False
+
+    @property
+    def names_seconds(self) -> bool:
+        """Whether its slots' seconds were chosen, and are not just those of when it was set."""
+        return False
+
+    @property
+    def waits_for_done(self) -> bool:
+        """Whether pressing Done moves its slots."""
         return False

@@ -4,10 +4,9 @@ A job at a fixed time fires once: at the first of a repeated time, and at the en
 skipped one. A job whose minute or hour starts with `*` fires whenever the clock shows a match.
 """
 
-from bisect import bisect_right
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -19,9 +18,8 @@ from wakeful.scheduler.schedules.base import BaseSchedule, Trigger
 from wakeful.scheduler.schedules.cron_calendar import check_expression, next_match, seconds_of_day
 from wakeful.scheduler.schedules.cron_fields import read_fields
 from wakeful.scheduler.schedules.cron_words import cron_caution, describe_cron
+from wakeful.scheduler.schedules.wall_clock import SECOND, next_at_fixed_time, rest_of_day
 
-_SECOND = timedelta(seconds=1)
-_DAY_SECS = 86_400
 # An expression can match nothing but the hour that its zone skips each year.
 _GAPS_SEARCHED = 50
 
@@ -39,7 +37,7 @@ class CronSchedule(BaseSchedule):
     def trigger(self, zone: ZoneInfo, anchor: datetime) -> Trigger:
         return CronTrigger(self.expr, zone)
 
-    def describe(self, zone: ZoneInfo, now: datetime) -> str:
+    def describe(self, zone: ZoneInfo, now: datetime, anchor: datetime | None = None) -> str:
         return describe_cron(self.expr)
 
     def caution(self) -> str | None:
@@ -47,6 +45,10 @@ class CronSchedule(BaseSchedule):
 
     def shortest_gap(self) -> timedelta:
         return cron_calendar.shortest_gap(self.expr)
+
+    @property
+    def names_seconds(self) -> bool:
+        return True
 
     @property
     def uses_clock_time(self) -> bool:
@@ -68,18 +70,7 @@ class CronTrigger:
         return _next_slot(self.expr, self.zone, instant.astimezone(UTC).replace(microsecond=0))
 
     def stretch(self, slot: datetime, until: datetime) -> tuple[int, datetime]:
-        """The rest of the slot's day, or of its part before a clock change."""
-        wall = slot.astimezone(self.zone)
-        if wall.utcoffset() != (slot - _SECOND).astimezone(self.zone).utcoffset():
-            return 0, slot  # The end of a gap may lie on a day that does not match.
-        second = wall.hour * 3600 + wall.minute * 60 + wall.second
-        end = min(until, slot + (_DAY_SECS - 1 - second) * _SECOND)
-        if wall.utcoffset() != end.astimezone(self.zone).utcoffset():
-            end = clock_change(slot, end, self.zone) - _SECOND
-        times = seconds_of_day(self.expr)
-        reached = bisect_right(times, second + (end - slot) // _SECOND)
-        more = reached - bisect_right(times, second)
-        return more, slot + (times[reached - 1] - second) * _SECOND if more else slot
+        return rest_of_day(seconds_of_day(self.expr), self.zone, slot, until)
 
 
 # Jobs that fall due together ask the same question.
@@ -87,16 +78,7 @@ class CronTrigger:
 def _next_slot(expr: str, zone: ZoneInfo, instant: datetime) -> datetime | None:
     if read_fields(expr).follows_real_time:
         return _next_in_real_time(expr, zone, instant)
-    return _next_at_fixed_time(expr, zone, instant)
-
-
-def _next_at_fixed_time(expr: str, zone: ZoneInfo, instant: datetime) -> datetime | None:
-    first_pass, _ = readings(wall_time(instant, zone), zone)
-    if first_pass < instant:
-        # The clock is repeating itself, and all that it repeats has fired already.
-        instant = clock_change(first_pass, instant, zone) - _SECOND
-    match = next_match(expr, wall_time(instant, zone))
-    return instant_of(match, zone) if match else None
+    return next_at_fixed_time(partial(next_match, expr), zone, instant)
 
 
 def _next_in_real_time(expr: str, zone: ZoneInfo, instant: datetime) -> datetime | None:
@@ -108,7 +90,7 @@ def _next_in_real_time(expr: str, zone: ZoneInfo, instant: datetime) -> datetime
         match = next_match(expr, wall)
         if match and (slot := instant + (match - wall)) < change:
             return slot
-        wall = wall_time(change, zone) - _SECOND
+        wall = wall_time(change, zone) - SECOND
     for _ in range(_GAPS_SEARCHED):
         match = next_match(expr, wall)
         if match is None:
@@ -116,5 +98,5 @@ def _next_in_real_time(expr: str, zone: ZoneInfo, instant: datetime) -> datetime
         first, second = readings(match, zone)
         if first <= second:
             return first if match > wall_time(instant, zone) and first > instant else second
-        wall = wall_time(instant_of(match, zone), zone) - _SECOND
+        wall = wall_time(instant_of(match, zone), zone) - SECOND
     return None

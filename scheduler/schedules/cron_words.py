@@ -1,10 +1,10 @@
 """Says what a cron expression means, and warns where that is not what it seems to."""
 
-from collections.abc import Iterable
 from datetime import time
 from functools import lru_cache
 from itertools import groupby, product
 
+from wakeful.core.text import joined, ordinal
 from wakeful.core.time.moments import MONTHS, describe_time
 from wakeful.scheduler.schedules.cron_fields import CRON_WEEKDAYS, LAST, CronFields, read_fields
 
@@ -20,7 +20,7 @@ def describe_cron(expr: str) -> str:
     days = _days(fields)
     if len(fields.hours) * len(fields.minutes) * len(fields.seconds) <= _TIMES_LISTED:
         clocks = product(fields.hours, fields.minutes, fields.seconds)
-        return f"{days} at {_joined(describe_time(time(*clock)) for clock in clocks)}"
+        return f"{days} at {joined(describe_time(time(*clock)) for clock in clocks)}"
     return _many_times(fields) if days == _EVERY_DAY else f"{_many_times(fields)}, {days}"
 
 
@@ -47,7 +47,7 @@ def _uneven_step(fields: CronFields) -> str | None:
     for text, (size, cycle) in zip(fields.texts, cycles, strict=False):
         step = text.removeprefix("*/")
         if step != text and step.isdecimal() and size % int(step):
-            return f"{text} starts again each {cycle}, so the gaps differ. An interval is even."
+            return f"{text} starts again each {cycle}, so the gaps differ. A rule's are even."
     return None
 
 
@@ -74,7 +74,7 @@ def _many_times(fields: CronFields) -> str:
 
 def _days(fields: CronFields) -> str:
     all_months = len(fields.months) == 12
-    months = "every month" if all_months else _joined(MONTHS[month - 1] for month in fields.months)
+    months = "every month" if all_months else joined(MONTHS[month - 1] for month in fields.months)
     in_months = "" if all_months else f" in {months}"
     unrestricted = (fields.any_day, fields.any_weekday)
     if any(unrestricted) if fields.either_day else all(unrestricted):
@@ -84,18 +84,18 @@ def _days(fields: CronFields) -> str:
         return dates
     weekdays = [f"every {_weekdays(fields.weekdays)}{in_months}"] if fields.weekdays else []
     if nth := [f"{_NTH[n]} {CRON_WEEKDAYS[day]}" for day, n in fields.nth_weekdays]:
-        weekdays.append(f"on the {_joined(nth)} of {months}")
+        weekdays.append(f"on the {joined(nth)} of {months}")
     if fields.any_day:
-        return _joined(weekdays)
+        return joined(weekdays)
     if fields.either_day:
-        return f"{dates} and also {_joined(weekdays)}"
-    return f"{_joined(weekdays)} that falls {dates}"
+        return f"{dates} and also {joined(weekdays)}"
+    return f"{joined(weekdays)} that falls {dates}"
 
 
 def _weekdays(weekdays: tuple[int, ...]) -> str:
     if weekdays == (1, 2, 3, 4, 5):
         return "weekday"
-    return _joined(CRON_WEEKDAYS[day] for day in sorted(weekdays, key=lambda day: day or 7))
+    return joined(CRON_WEEKDAYS[day] for day in sorted(weekdays, key=lambda day: day or 7))
 
 
 def _dates(days: tuple[int, ...]) -> str:
@@ -105,16 +105,8 @@ def _dates(days: tuple[int, ...]) -> str:
     for _, pairs in groupby(enumerate(days), key=lambda pair: pair[1] - pair[0]):
         run = [_ordinal(day) for _, day in pairs]
         words += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
-    return _joined(words)
+    return joined(words)
 
 
 def _ordinal(day: int) -> str:
-    if day == LAST:
-        return "last day"
-    suffix = "th" if 11 <= day <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(day % 10, "th")
-    return f"{day}{suffix}"
-
-
-def _joined(words: Iterable[str]) -> str:
-    *others, last = words
-    return f"{', '.join(others)} and {last}" if others else last
+    return "last day" if day == LAST else ordinal(day)

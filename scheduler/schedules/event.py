@@ -34,6 +34,6 @@ class EventSchedule(BaseSchedule):
     def trigger(self, zone: ZoneInfo, anchor: datetime) -> Trigger:
         return EventTrigger()
 
-    def describe(self, zone: ZoneInfo, now: datetime) -> str:
+    def describe(self, zone: ZoneInfo, now: datetime, anchor: datetime | None = None) -> str:
         words, gap = f"on event {self.event_type}", timedelta(milliseconds=self.cooldown_ms)
         return f"{words}, at most once in {describe_duration(gap)}" if gap else words

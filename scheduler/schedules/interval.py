@@ -33,12 +33,22 @@ class IntervalSchedule(BaseSchedule):
     kind: Literal["interval"] = "interval"
     every_ms: int = Field(ge=MIN_INTERVAL_MS, le=MAX_MS)
 
+    def counts_from(
+        self, zone: ZoneInfo, set_at: datetime, starts: datetime | None, done_at: datetime | None
+    ) -> datetime:
+        return starts - self.shortest_gap() if starts else set_at
+
     def trigger(self, zone: ZoneInfo, anchor: datetime) -> Trigger:
         return IntervalTrigger(anchor, self.shortest_gap())
 
-    def describe(self, zone: ZoneInfo, now: datetime) -> str:
+    def describe(self, zone: ZoneInfo, now: datetime, anchor: datetime | None = None) -> str:
         words = describe_duration(self.shortest_gap())
         return f"every {words.removeprefix('1 ') if words.count(' ') == 1 else words}"
+
+    def caution(self) -> str | None:
+        if self.shortest_gap() % timedelta(days=1):
+            return None
+        return "An interval is elapsed time, so a clock change shifts it. A rule keeps the hour."
 
     def shortest_gap(self) -> timedelta:
         return timedelta(milliseconds=self.every_ms)

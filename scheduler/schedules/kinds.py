@@ -1,19 +1,31 @@
 """The union of the kinds of schedule."""
 
 import json
-from typing import Annotated
+from typing import Annotated, get_args
 
 from pydantic import BeforeValidator, Field
 
 from wakeful.core.errors import UserError
 from wakeful.core.validation import suggest
+from wakeful.scheduler.schedules.after_done import AfterDoneSchedule
 from wakeful.scheduler.schedules.base import BaseSchedule
 from wakeful.scheduler.schedules.cron import CronSchedule
 from wakeful.scheduler.schedules.event import EventSchedule
 from wakeful.scheduler.schedules.interval import IntervalSchedule
 from wakeful.scheduler.schedules.one_shot import OneShotSchedule
+from wakeful.scheduler.schedules.rules.schedule import RuleSchedule
 
-_KINDS = ("cron", "interval", "one_shot", "event")
+AnySchedule = (
+    CronSchedule
+    | RuleSchedule
+    | IntervalSchedule
+    | AfterDoneSchedule
+    | OneShotSchedule
+    | EventSchedule
+)
+KINDS: dict[str, type[BaseSchedule]] = {
+    kind.model_fields["kind"].default: kind for kind in get_args(AnySchedule)
+}
 
 
 def _with_known_kind(data: object) -> object:
@@ -28,15 +40,15 @@ def _with_known_kind(data: object) -> object:
     if not isinstance(data, dict):
         raise UserError('write an object such as {"kind": "cron", "expr": "0 9 * * *"}')
     if "kind" not in data:
-        raise UserError(f"'kind' is missing. Use one of: {', '.join(_KINDS)}.")
-    if data["kind"] not in _KINDS:
+        raise UserError(f"'kind' is missing. Use one of: {', '.join(KINDS)}.")
+    if not isinstance(data["kind"], str) or data["kind"] not in KINDS:
         kind = str(data["kind"])[:40]
-        raise UserError(f"unknown kind {kind!r}. {suggest(kind, _KINDS)}")
+        raise UserError(f"unknown kind {kind!r}. {suggest(kind, KINDS)}")
     return data
 
 
 Schedule = Annotated[
-    CronSchedule | IntervalSchedule | OneShotSchedule | EventSchedule,
+    AnySchedule,
     Field(discriminator="kind"),
     BeforeValidator(_with_known_kind),
 ]

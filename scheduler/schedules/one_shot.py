@@ -12,6 +12,7 @@ from wakeful.core.time.durations import Duration, parse_duration
 from wakeful.core.time.moments import (
     MAX_MOMENT_LENGTH,
     describe_moment,
+    iso,
     require_future,
 )
 from wakeful.scheduler.schedules.base import BaseSchedule, Trigger
@@ -51,13 +52,13 @@ class OneShotSchedule(BaseSchedule):
     def trigger(self, zone: ZoneInfo, anchor: datetime) -> Trigger:
         return OneShotTrigger(self._moment(zone, anchor))
 
-    def describe(self, zone: ZoneInfo, now: datetime) -> str:
+    def describe(self, zone: ZoneInfo, now: datetime, anchor: datetime | None = None) -> str:
         return f"once, {describe_moment(self._moment(zone, now), zone, now)}"
 
     def resolved(self, zone: ZoneInfo, now: datetime) -> Self:
         moment = self._moment(zone, now)
         require_future(moment, zone, now)
-        return type(self)(at=moment.isoformat().replace("+00:00", "Z"))
+        return type(self)(at=iso(moment))
 
     @property
     def uses_clock_time(self) -> bool:

@@ -8,12 +8,13 @@ from statistics import fmean
 from pydantic import with_config
 from typing_extensions import TypedDict
 
+from wakeful.core.time.moments import iso
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.outbox.pending import PendingResult, pending_results
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.schedules.base import count_slots
 from wakeful.scheduler.tables import Job
-from wakeful.scheduler.views.json import IsoTime, iso
+from wakeful.scheduler.views.json import IsoTime
 from wakeful.scheduler.views.text import describe_schedule, next_times
 
 MOST_JOBS = 200

@@ -4,12 +4,12 @@ Each view is a plain dict. Its `TypedDict` is also its schema in the HTTP API.
 """
 
 from collections.abc import Sequence
-from datetime import datetime
-from typing import Annotated, Any, cast, overload
+from typing import Annotated, Any, cast
 
 from pydantic import WithJsonSchema, with_config
 from typing_extensions import TypedDict
 
+from wakeful.core.time.moments import iso
 from wakeful.scheduler.events.service import seen
 from wakeful.scheduler.settings import SchedulerSettings
 from wakeful.scheduler.tables import Delivery, DeliveryStatus, Event, Job, Run, Status
@@ -42,6 +42,7 @@ class JobView(_JobFacts):
     name: str
     schedule: dict[str, Any] | None
     enabled: bool
+    paused_until: IsoTime | None
 
 
 class UsageView(TypedDict):
@@ -80,14 +81,6 @@ class EventView(TypedDict):
     received_at: IsoTime
 
 
-@overload
-def iso(moment: datetime) -> str: ...
-@overload
-def iso(moment: datetime | None) -> str | None: ...
-def iso(moment: datetime | None) -> str | None:
-    return moment.isoformat().replace("+00:00", "Z") if moment else None
-
-
 def job_view(job: Job, settings: SchedulerSettings) -> JobView:
     view: dict[str, Any] = {"id": job.id, "name": job.name, "schedule": None}
     if spec := job.readable_spec:
@@ -99,6 +92,7 @@ def job_view(job: Job, settings: SchedulerSettings) -> JobView:
             "timeout_secs": settings.timeout_secs,
         }
         view |= {key: value for key, value in defaults.items() if view[key] is None}
+    pause = {"enabled": job.enabled, "paused_until": iso(job.paused_until)}
     facts = _JobFacts(
         id=job.id,
         author=job.author,
@@ -110,7 +104,7 @@ def job_view(job: Job, settings: SchedulerSettings) -> JobView:
         last_error=job.problem or job.last_error,
         last_status=job.last_status,
     )
-    return cast(JobView, {**view, "name": job.name, "enabled": job.enabled, **facts})
+    return cast(JobView, {**view, "name": job.name, **pause, **facts})
 
 
 def run_view(run: Run, deliveries: Sequence[Delivery]) -> RunView:

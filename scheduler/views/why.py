@@ -12,7 +12,6 @@ from wakeful.scheduler.events.service import seen
 from wakeful.scheduler.jobs.service import Ref
 from wakeful.scheduler.outbox.destinations import describe_destination
 from wakeful.scheduler.scheduler import Scheduler
-from wakeful.scheduler.schedules.event import EventSchedule
 from wakeful.scheduler.tables import Delivery, DeliveryStatus, Event, HeldEvent, Job, Run, Status
 from wakeful.scheduler.views.text import describe_schedule, describe_state
 
@@ -71,8 +70,8 @@ class _Story:
 
     async def of_events(self, job: Job) -> list[str]:
         """Why the latest events passed it by, if they did."""
-        schedule = job.spec.schedule
-        assert isinstance(schedule, EventSchedule)
+        schedule = job.spec.events
+        assert schedule
         recent = await Event.all().order_by("-id").limit(_EVENTS_SEARCHED).only("id", "event_type")
         last = next(
             (one for one in recent if job.event_type in type_patterns(one.event_type)), None

@@ -18,6 +18,7 @@ _OLD = {
         SELECT 1 FROM deliveries
         WHERE run_id = runs.id AND status NOT IN ('sent', 'failed', 'cancelled'))""",
     "deliveries": "settled_at < {cutoff}",
+    "bulk_changes": "made_at < {cutoff}",
     "events": "received_at < {cutoff}",
     # Those that have ended, unless they failed or a file defines them.
     "jobs": """due_at IS NULL AND enabled AND fired_at < {cutoff}

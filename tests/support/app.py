@@ -85,9 +85,11 @@ class App:
         return self.actor(MEMBER, origin=f"chat:{MEMBER}")
 
     async def add(self, name="job", actor=None, **fields):
-        """`cron=`, `every=` (seconds), `at=`, `in_=` and `on=` stand for a schedule."""
+        """`cron=`, `rule=`, `every=` (seconds), `at=`, `in_=` and so on stand for a schedule."""
         shorthands = {
             "cron": lambda expr: {"kind": "cron", "expr": expr},
+            "rule": lambda rule: {"kind": "rrule", "rule": rule},
+            "after_done": lambda every: {"kind": "after_done", "every": every},
             "every": lambda seconds: {"kind": "interval", "every_ms": seconds * 1000},
             "at": lambda moment: {"kind": "one_shot", "at": moment},
             "in_": lambda delay: {"kind": "one_shot", "in": delay},

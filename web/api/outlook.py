@@ -60,8 +60,8 @@ async def get_status(web: Web) -> State:
 async def set_timezone(place: Place, web: Web) -> TextReply:
     """Sets the owner's zone. The jobs that follow it move."""
     zone = await find_zone(place.zone)
-    moved = await web.scheduler.authors.set_zone(web.owner.person, zone)
-    return TextReply(text=web.scheduler.receipts.for_zone(zone, moved).text)
+    moved = await web.scheduler.bulk.set_zone(web.owner.person, zone)
+    return TextReply(text=web.scheduler.receipts.for_zone(moved).text)
 
 
 @router.get("/agenda")

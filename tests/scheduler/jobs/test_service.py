@@ -108,19 +108,20 @@ async def test_the_jobs_of_someone_who_is_removed_are_paused(rig):
         await rig.jobs.resume("job", rig.owner)
 
 
-async def test_clock_times_follow_their_author_to_a_new_zone(rig):
+@pytest.mark.parametrize("settings", [{"timezone": None}])
+async def test_clock_times_follow_their_author_to_a_first_zone(rig):
     await rig.add("daily", cron="0 20 * * *", say="hi")
     await rig.add("tonight", at="2027-01-08T20:00", say="hi")
     await rig.add("too soon", at="2027-01-08T12:00", say="hi")
     await rig.add("delay", in_="9h", say="hi")
     await rig.add("pinned", cron="0 20 * * *", timezone="Europe/Rome", say="hi")
     await rig.add("theirs", rig.member, cron="0 20 * * *", say="hi")
-    moves = await rig.scheduler.authors.set_zone(rig.people.owner, ZoneInfo("Asia/Tokyo"))
-    assert (moves.moved, len(moves.one_shots)) == (2, 2)
+    moves = await rig.scheduler.bulk.set_zone(rig.people.owner, ZoneInfo("Asia/Tokyo"))
+    assert (moves.moved, len(moves.one_shots)) == (3, 2)
     all_jobs = await rig.jobs.listing(rig.owner).oldest()
-    assert [job.next_run_at.hour for job in all_jobs] == [11, 11, 11, 19, 19, 19]
-    await rig.configure(timezone="Europe/London")
-    assert (await rig.job("theirs")).next_run_at.hour == 20
+    assert [job.next_run_at.hour for job in all_jobs] == [11, 11, 3, 19, 19, 20]
+    await rig.configure(timezone="Europe/Athens")
+    assert (await rig.job("theirs")).next_run_at.hour == 18
 
 
 @pytest.mark.parametrize("settings", [{"timezone": None, "telegram_": {"allowed_user_ids": []}}])
@@ -129,7 +130,7 @@ async def test_what_the_unpaired_owner_made_passes_to_their_account(rig):
     spec = JobSpec.parse({"name": "job", "say": "hi"} | once("2027-01-08T20:00"))
     receipt = rig.scheduler.receipts.write(await rig.jobs.add(spec, nobody), nobody)
     assert "I don't know your time zone" in receipt.text
-    await rig.scheduler.authors.set_zone(nobody.person, ZoneInfo("Asia/Tokyo"))
+    await rig.scheduler.bulk.set_zone(nobody.person, ZoneInfo("Asia/Tokyo"))
     await rig.configure(telegram_={"allowed_user_ids": [OWNER]})
     await rig.advance(hours=1)
     assert ((await rig.job()).author, rig.texts()) == (OWNER, ["hi"])
