@@ -61,10 +61,10 @@ class Agent:
         self.approvals = Approvals(context, scheduler.runs, self.sessions)
         self.budget = Budget(context, lambda: settings().budget, outbox)
         self.tasks = Tasks(scheduler)
-        self.senders = Senders(context, self.rights, self.network)
+        self.senders = Senders(scheduler, self.rights, self.network)
         self.toolbox = Toolbox(context, self.sessions, self.approvals, self.mcp)
 
-        commands = ShellCommands(context, lambda: settings().tools, self.shell, outbox)
+        commands = ShellCommands(scheduler, lambda: settings().tools, self.shell)
         conversation = Conversation(
             context,
             lambda: settings().model,

@@ -1,5 +1,6 @@
 """Sends results to `file:` and `webhook:` destinations."""
 
+from wakeful.scheduler.scheduler import Scheduler
 import asyncio
 import errno
 import shutil
@@ -20,14 +21,16 @@ _TRANSIENT = (errno.ENOSPC, errno.EDQUOT, errno.EIO)
 
 
 class Senders:
-    def __init__(self, context: Context, rights: FileRights, network: Network) -> None:
-        self._context = context
+    def __init__(self, scheduler: Scheduler, rights: FileRights, network: Network) -> None:
+        self._context = scheduler.context
+        self._runs = scheduler.runs
+        self._outbox = scheduler.outbox
         self._rights = rights
         self._network = network
 
     async def to_file(self, delivery: Delivery, _progress: Progress) -> None:
         """The result replaces the file, so a repeat after a crash changes nothing."""
-        run = await Run.get(id=delivery.run_id)
+        run = await self._run_of(delivery)
         if (author := self._context.people.find(run.author)) is None:
             raise PermanentError("The job's author is no longer allowed.")
         due = run.scheduled_for.astimezone(author.zone)
@@ -45,7 +48,7 @@ class Senders:
             raise kind(f"It cannot be written: {error.strerror}.") from None
 
     async def to_webhook(self, delivery: Delivery, _progress: Progress) -> None:
-        run = await Run.get(id=delivery.run_id)
+        run = await self._run_of(delivery)
         key = f"wakeful-{run.id}-{delivery.id}-{run.scheduled_for:%Y%m%dT%H%M%S}"
         body = {
             "job": run.job_name,
@@ -62,8 +65,11 @@ class Senders:
         """Remove the copies that SendFile made, once no delivery waits for them."""
         home = self._context.home
         folders = list(home.outgoing.glob("*"))
-        waiting = await Delivery.filter(status="pending", file__isnull=False)
-        needed = {(home.path / (delivery.file or "")).parent for delivery in waiting}
+        needed = {(home.path / file).parent for file in await self._outbox.waiting_files()}
         for folder in set(folders) - needed:
             if time.time() - folder.stat().st_mtime > 3600:  # Its delivery may be on its way in.
                 await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+    async def _run_of(self, delivery: Delivery) -> Run:
+        assert delivery.run_id, "only results go to files and webhooks"
+        return await self._runs.load(delivery.run_id)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import grimp
 import pytest
-from tortoise import Model
+from wakeful.core.db.fields import Table
 
 from wakeful.scheduler import tables
 
@@ -20,7 +20,7 @@ MOST_MODULES = 14
 TABLES = {
     name: table
     for name, table in vars(tables).items()
-    if isinstance(table, type) and issubclass(table, Model) and table is not Model
+    if isinstance(table, type) and issubclass(table, Table) and table is not Table
 }
 SQL_NAMES = "|".join(table.Meta.table for table in TABLES.values())
 SQL_WRITE = re.compile(rf"\b(UPDATE|INTO|DELETE\s+FROM)\s+({SQL_NAMES})\b")

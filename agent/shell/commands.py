@@ -1,5 +1,6 @@
 """Runs a job's commands, for those who may, and with approval where the settings ask for it."""
 
+from wakeful.scheduler.scheduler import Scheduler
 from collections.abc import Callable
 
 from wakeful.agent.shell.output import WholeOutput
@@ -20,11 +21,12 @@ _STDOUT_IN_FAILURE = 4000
 
 class ShellCommands:
     def __init__(
-        self, context: Context, settings: Callable[[], ToolSettings], shell: Shell, outbox: Outbox
+        self, scheduler: Scheduler, settings: Callable[[], ToolSettings], shell: Shell
     ) -> None:
-        self._context = context
+        self._context = scheduler.context
+        self._jobs = scheduler.jobs
         self._settings = settings
-        self._outbox = outbox
+        self._outbox = scheduler.outbox
         self.shell = shell
 
     @property
@@ -47,7 +49,7 @@ class ShellCommands:
         if not self.asks or turn.request.approved:
             return
         run = turn.run
-        job = await Job.get_or_none(id=run.job_id) if run.job_id else None
+        job = await self._jobs.of_run(run)
         if job and not (job.readable_spec and job.spec.executes == run.request.action.executes):
             job = None  # A button would approve something other than what the notice shows.
         subject = f"{job.id}.{job.revision}" if job else run.id

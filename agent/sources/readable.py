@@ -31,7 +31,7 @@ _FEED_START = re.compile(
 )
 
 
-class Document(NamedTuple):
+class RawPage(NamedTuple):
     url: str
     content_type: str
     body: bytes
@@ -43,7 +43,7 @@ class Document(NamedTuple):
         return self.content_type in _HTML_TYPES or bool(_FEED_START.match(self.body))
 
 
-def markup_text(document: Document, selector: str | None = None) -> str:
+def markup_text(document: RawPage, selector: str | None = None) -> str:
     """Crafted markup can make this very slow. From the event loop, call `read_page`."""
     html = document.body.decode() if document.is_utf8 else document.body
     if selector is not None:
@@ -95,7 +95,7 @@ def _main() -> int:
     limit_this_process(cpu_secs=CPU_SECS)
     fields, selector = marshal.loads(sys.stdin.buffer.read())
     try:
-        text, exit_code = markup_text(Document(*fields), selector), 0
+        text, exit_code = markup_text(RawPage(*fields), selector), 0
     except UserError as error:
         text, exit_code = str(error), REFUSED
     if len(text) > MAX_TEXT_CHARS:

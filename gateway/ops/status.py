@@ -84,41 +84,30 @@ class Overview:
 
 async def read_status(store: Store, actor: Actor) -> Overview:
     now = store.context.clock.now()
-    visible = store.scheduler.jobs.visible_to(actor)
-    jobs = visible.exclude(name=HEARTBEAT)
-    paused = visible.filter(Q(enabled=False) | Q(invalid__isnull=False))
-    # `due_at` has the index. It differs from `next_run_at` only for jobs that start early.
-    coming = jobs.filter(due_at__isnull=False, next_run_at__isnull=False)
-    soonest = await coming.order_by("due_at").limit(MOST_LISTED)
+    scheduler = store.scheduler
+    jobs, paused = scheduler.jobs.listing(actor).without_reserved(), scheduler.jobs.listing(actor).stopped()
     paused_count = await paused.count()
+    sees_all = actor.person.is_owner and not actor.group
     return Overview(
         running=await store.context.db.cluster.has_server(),
         now=now,
         zone=actor.person.zone,
         jobs=await jobs.count(),
-        next_jobs=sorted(soonest, key=lambda job: job.next_run_at or now),
+        next_jobs=await jobs.next_due(MOST_LISTED),
         paused=paused_count,
-        paused_jobs=await paused.order_by("-id").limit(MOST_LISTED) if paused_count else [],
-        background_tasks=await _count_tasks(actor),
-        waiting_deliveries=await _count_waiting(actor, now),
+        paused_jobs=await paused.newest(MOST_LISTED) if paused_count else [],
+        background_tasks=_count_visible(await scheduler.runs.active(Cause.TASK), actor),
+        waiting_deliveries=await scheduler.outbox.count_waiting(None if sees_all else actor.chat.destination),
         spent_today=None if actor.group else await _spent_today(store, actor),
     )
 
 
-async def _count_tasks(actor: Actor) -> int:
-    active = Run.filter(status__in=[status.value for status in ACTIVE], cause=Cause.TASK.value)
+def _count_visible(tasks: list[Run], actor: Actor) -> int:
     return sum(
         (actor.person.is_owner or task.author == actor.person.id)
         and (not actor.group or task.request.origin == actor.origin)
-        for task in await active
+        for task in tasks
     )
-
-
-async def _count_waiting(actor: Actor, now: datetime) -> int:
-    waiting = Delivery.filter(status=DeliveryStatus.PENDING.value, release_at__lte=now)
-    if actor.group or not actor.person.is_owner:
-        waiting = waiting.filter(lane=actor.chat.destination.lane)
-    return await waiting.count()
 
 
 async def _spent_today(store: Store, actor: Actor) -> tuple[int, float]:

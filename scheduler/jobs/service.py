@@ -59,9 +59,6 @@ class Jobs:
         self._editor = editor
         self._outbox = outbox
 
-    def visible_to(self, actor: Actor) -> QuerySet[Job]:
-        return visible_jobs(actor)
-
     def listing(self, actor: Actor) -> JobListing:
         """The jobs that the actor may see."""
         return JobListing(visible_jobs(actor))

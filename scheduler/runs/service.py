@@ -63,11 +63,9 @@ class Runs:
             await self._db.insert_new(run)
         return run
 
-    def visible_to(self, actor: Actor) -> QuerySet[Run]:
-        return Run.all() if actor.person.is_owner else Run.filter(author=actor.person.id)
-
     async def get(self, run_id: int, actor: Actor) -> Run:
-        run = await self.visible_to(actor).get_or_none(id=run_id) if 0 < run_id < 2**63 else None
+        visible = Run.all() if actor.person.is_owner else Run.filter(author=actor.person.id)
+        run = await visible.get_or_none(id=run_id) if 0 < run_id < 2**63 else None
         if run is None:
             raise NotFoundError(f"Not found: there is no run {run_id}.")
         return run
@@ -103,9 +101,9 @@ class Runs:
             finished.clear()
         return run
 
-    async def cancel(self, ids: Collection[int] | QuerySet[Run], reason: str) -> int:
+    async def cancel(self, ids: Collection[int], reason: str) -> int:
         """Cancel those that are active, wherever they run, and return how many there were."""
-        runs = ids if isinstance(ids, QuerySet) else Run.filter(id__in=ids)
+        runs = Run.filter(id__in=ids)
         async with self._db.transaction():
             return await run_states.cancel(self._db, runs, reason, self._context.clock.now())
 

@@ -49,6 +49,8 @@ def any_rule(dice):
         days.append({"BYYEARDAY": some([-1, 1, 60, 365])})
         days.append({"BYMONTH": some(range(1, 13)), "BYDAY": some(DAYS)})
     parts |= dice.choice(days)
+    if frequency == "MINUTELY" and len(parts) > 3:
+        parts["INTERVAL"] = 997  # Or dateutil would take seconds to get to a matching day.
     optional = {
         "BYHOUR": some([0, 1, 2, 3, 9, 23]),
         "BYMINUTE": some([0, 15, 30, 45]) if frequency != "MINUTELY" else None,

@@ -78,7 +78,7 @@ async def test_a_cancelled_run_frees_its_place_at_once(rig):
         await rig.scheduler.runs.start(await rig.add(name, every=60, prompt=name))
     await rig.serve()
     await until(lambda: rig.executed)
-    await rig.scheduler.runs.cancel(Run.filter(job_name="first"), "Stopped.")
+    await rig.scheduler.runs.cancel([run.id for run in await rig.runs("first")], "Stopped.")
     await until(rig.texts)
     assert (rig.work.cancelled, rig.texts()) == (["first"], ["second"])
 
