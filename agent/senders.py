@@ -1,6 +1,5 @@
 """Sends results to `file:` and `webhook:` destinations."""
 
-from wakeful.scheduler.scheduler import Scheduler
 import asyncio
 import errno
 import shutil
@@ -8,12 +7,12 @@ import time
 from datetime import datetime
 
 from wakeful.agent.file_rights import FileRights
-from wakeful.core.context import Context
 from wakeful.core.errors import PermanentError, TransientError
 from wakeful.core.files import write_text
 from wakeful.core.http.client import Network
 from wakeful.core.time.moments import iso
 from wakeful.scheduler.addresses import Destination
+from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Delivery, Run
 from wakeful.scheduler.workers.dispatcher import Progress
 

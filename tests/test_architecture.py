@@ -8,8 +8,8 @@ from pathlib import Path
 
 import grimp
 import pytest
-from wakeful.core.db.fields import Table
 
+from wakeful.core.db.fields import Table
 from wakeful.scheduler import tables
 
 ROOT = Path(__file__).parents[1]

@@ -1,20 +1,17 @@
 """Runs a job's commands, for those who may, and with approval where the settings ask for it."""
 
-from wakeful.scheduler.scheduler import Scheduler
 from collections.abc import Callable
 
 from wakeful.agent.shell.output import WholeOutput
 from wakeful.agent.shell.shell import CommandResult, Shell
 from wakeful.agent.turn import Turn
-from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError, WorkError
 from wakeful.core.permissions import SHELL, ToolSettings, permits
 from wakeful.core.text import cut_middle
 from wakeful.scheduler.outbox.buttons import Verb, button
-from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.runs.checkpoint import Checkpoint
-from wakeful.scheduler.tables import Job
+from wakeful.scheduler.scheduler import Scheduler
 
 _STDOUT_IN_FAILURE = 4000
 

@@ -5,16 +5,14 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from tortoise.expressions import Q
-
-from wakeful.agent.budget import HEARTBEAT, Budget
+from wakeful.agent.budget import Budget
 from wakeful.core.text import count, shorten
 from wakeful.core.time.moments import describe_moment, iso
 from wakeful.core.time.zones import zone_label
 from wakeful.gateway.store import Store
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.runs.request import Cause
-from wakeful.scheduler.tables import ACTIVE, Delivery, DeliveryStatus, Job, Run
+from wakeful.scheduler.tables import Job, Run
 
 MOST_LISTED = 5
 _REASON_CHARS = 160
@@ -85,7 +83,10 @@ class Overview:
 async def read_status(store: Store, actor: Actor) -> Overview:
     now = store.context.clock.now()
     scheduler = store.scheduler
-    jobs, paused = scheduler.jobs.listing(actor).without_reserved(), scheduler.jobs.listing(actor).stopped()
+    jobs, paused = (
+        scheduler.jobs.listing(actor).without_reserved(),
+        scheduler.jobs.listing(actor).stopped(),
+    )
     paused_count = await paused.count()
     sees_all = actor.person.is_owner and not actor.group
     return Overview(
@@ -97,7 +98,9 @@ async def read_status(store: Store, actor: Actor) -> Overview:
         paused=paused_count,
         paused_jobs=await paused.newest(MOST_LISTED) if paused_count else [],
         background_tasks=_count_visible(await scheduler.runs.active(Cause.TASK), actor),
-        waiting_deliveries=await scheduler.outbox.count_waiting(None if sees_all else actor.chat.destination),
+        waiting_deliveries=await scheduler.outbox.count_waiting(
+            None if sees_all else actor.chat.destination
+        ),
         spent_today=None if actor.group else await _spent_today(store, actor),
     )
 

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from tortoise.queryset import QuerySet
-
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import ConflictError, NotAllowedError, NotFoundError, UserError
