@@ -10,7 +10,7 @@ from wakeful.core.http.client import Fetched
 
 async def read_page(fetched: Fetched, selector: str | None = None) -> str:
     """A page as text, a feed as its items, and anything else as it is."""
-    document = readable.Document(
+    document = readable.RawPage(
         url=fetched.url,
         content_type=fetched.content_type,
         body=fetched.undecoded or fetched.text.encode(errors="replace"),

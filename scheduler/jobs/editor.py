@@ -80,7 +80,7 @@ class JobEditor:
         elif was_invalid or _limits(pinned) != _limits(old):
             planning.plan_again(job, now)
         if was_firing and job.has_ended:
-            raise UserError(f"It would never fire again: {_why_never(job, now)}")
+            raise _never_fires(job, now)
 
     def _take_over(self, job: Job, spec: JobSpec, actor: Actor) -> None:
         check_action(spec, actor.person, self._context)
@@ -115,20 +115,25 @@ def _reschedule(
         job.runs_made = 0
     planning.plan_afresh(job, now)
     if job.has_ended:
-        raise UserError(f"It would never fire: {_why_never(job, now)}")
+        raise _never_fires(job, now)
 
 
-def _why_never(job: Job, now: datetime) -> str:
+def _never_fires(job: Job, now: datetime) -> UserError:
     spec = job.spec
     if planning.is_used_up(job):
-        return f"it has had {count(job.runs_made, 'run')}, and `max_runs` is {spec.max_runs}."
-    if slot := job.trigger.next_after(now):
-        return f"`until` is before its next time, {describe_moment(slot, job.tz, now)}."
-    if spec.schedule.trigger(job.tz, job.counts_from).next_after(now) is None:
-        return "no time from now on matches its schedule."
-    if spec.holidays:
-        return f"all of its times are on public holidays in {spec.region}."
-    return "`starts` is after its last time."
+        field, cause = "max_runs", f"it has had its {count(job.runs_made, 'run')}"
+    elif slot := job.trigger.next_after(now):
+        field, cause = (
+            "until",
+            f"`until` is before its next time, {describe_moment(slot, job.tz, now)}",
+        )
+    elif spec.schedule.trigger(job.tz, job.counts_from).next_after(now) is None:
+        field, cause = "schedule", "no time from now on matches its schedule"
+    elif spec.holidays:
+        field, cause = "holidays", f"all of its times are on public holidays in {spec.region}"
+    else:
+        field, cause = "starts", "`starts` is after its last time"
+    return UserError(f"It would never fire: {cause}.", field=field)
 
 
 def _series(given: JobSpec, pinned: JobSpec) -> tuple[object, ...]:

@@ -11,7 +11,7 @@ from tortoise.queryset import QuerySet
 
 from wakeful.core.db.database import Database
 from wakeful.core.db.signals import Topic
-from wakeful.core.errors import UserError
+from wakeful.core.errors import UserError, about_field
 from wakeful.core.time.moments import describe_moment, iso, require_future
 from wakeful.core.time.zones import instant_of, same_time_in, wall_time
 from wakeful.scheduler import queries
@@ -44,22 +44,28 @@ def pin_times(spec: JobSpec, zone: ZoneInfo, now: datetime, old: JobSpec | None 
     """Make "in 30m" and local times absolute. A past one is refused, unless it is not new."""
     pinned: dict[str, object] = {}
     if not old or spec.schedule != old.schedule:
-        pinned["schedule"] = spec.schedule.resolved(zone, now)
+        with about_field("schedule"):
+            pinned["schedule"] = spec.schedule.resolved(zone, now)
     if spec.starts and not (old and spec.starts == old.starts):
-        pinned["starts"] = iso(read_start(spec.starts, zone, now))
+        with about_field("starts"):
+            pinned["starts"] = iso(read_start(spec.starts, zone, now))
     if spec.until and not (old and spec.until == old.until):
-        until = read_end(spec.until, zone, now)
-        if not (old and until == old.ends_at):
-            require_future(until, zone, now)
+        with about_field("until"):
+            until = read_end(spec.until, zone, now)
+            if not (old and until == old.ends_at):
+                require_future(until, zone, now)
         pinned["until"] = iso(until)
     return spec.model_copy(update=pinned)
 
 
 def end_of_pause(words: str, zone: ZoneInfo, now: datetime) -> datetime:
     """A day alone means as that day begins."""
-    end = read_start(words, zone, now)
-    if end <= now:
-        raise UserError(f"paused_until: {describe_moment(end, zone, now)} is not in the future.")
+    with about_field("paused_until"):
+        end = read_start(words, zone, now)
+        if end <= now:
+            raise UserError(
+                f"A pause cannot end at {describe_moment(end, zone, now)}, which is not in the future."
+            )
     return end
 
 

@@ -55,10 +55,10 @@ async def test_one_whose_time_has_come_meanwhile_is_sent_at_once(app, say):
     assert await say("/timezone Rome") == "call mum"
 
 
-async def test_a_later_move_keeps_the_day(app, say):
+async def test_a_later_move_keeps_the_instant(app, say):
     await say("/remind tomorrow at 18:00 call mum")
     await say("/timezone UTC")
-    assert "next Sat 9 Jan 18:00" in await say("/timezone Tokyo")
+    assert "next Sun 10 Jan 03:00" in await say("/timezone Tokyo")
 
 
 async def test_what_depends_on_the_hour_there_is_asked_about(say):
