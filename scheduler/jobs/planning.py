@@ -63,9 +63,7 @@ def end_of_pause(words: str, zone: ZoneInfo, now: datetime) -> datetime:
     with about_field("paused_until"):
         end = read_start(words, zone, now)
         if end <= now:
-            raise UserError(
-                f"A pause cannot end at {describe_moment(end, zone, now)}, which is not in the future."
-            )
+            raise UserError(f"{describe_moment(end, zone, now)} is not in the future.")
     return end
 
 
