@@ -1,10 +1,11 @@
 """Counts what model calls cost, and stops unattended ones at the day's limits."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 from wakeful.agent.settings import BudgetSettings
-from wakeful.agent.tables import Spend
+from wakeful.agent.tables import Charge, Spend
 from wakeful.agent.turn import Turn
 from wakeful.core.context import Context
 from wakeful.core.db.query import Query
@@ -16,14 +17,23 @@ from wakeful.scheduler.runs.usage import Usage
 
 HEARTBEAT = "__heartbeat__"
 
-_ADD_SPEND = Query("""
-    INSERT INTO spend (day, person_id, purpose, tokens, cost_usd)
-    VALUES ({day}, {person_id}, {purpose}, {tokens}, {cost_usd})
-    ON CONFLICT (day, person_id, purpose)
-    DO UPDATE SET tokens = spend.tokens + {tokens}, cost_usd = spend.cost_usd + {cost_usd}""")
-_UNATTENDED_SPEND = Query("""
-    SELECT purpose, sum(tokens) AS tokens, sum(cost_usd) AS cost FROM spend
-    WHERE day = {day} AND purpose <> 'chat' GROUP BY purpose""")
+_ADD_CHARGE = Query("""
+    INSERT INTO charges (at, person_id, purpose, tokens, cost_usd)
+    VALUES ({at}, {person_id}, {purpose}, {tokens}, {cost_usd})
+    ON CONFLICT (at, person_id, purpose)
+    DO UPDATE SET tokens = charges.tokens + {tokens}, cost_usd = charges.cost_usd + {cost_usd}""")
+_TAKE_DAILY_SPEND = Query("DELETE FROM spend RETURNING day, person_id, purpose, tokens, cost_usd")
+
+
+@dataclass
+class Spent:
+    """One person's model calls for one purpose, on one of the owner's days."""
+
+    day: date
+    person_id: int
+    purpose: str
+    tokens: int = 0
+    cost_usd: float = 0.0
 
 
 class Budget:
@@ -40,16 +50,26 @@ class Budget:
     def today(self) -> date:
         return self._context.clock.now().astimezone(self._context.people.owner.zone).date()
 
-    async def spent(self, days: int = 1, person_id: int | None = None) -> list[Spend]:
-        """The rows of the last days, today's included."""
-        rows = Spend.filter(day__gt=str(self.today - timedelta(days=days))).order_by("day")
-        return await (rows if person_id is None else rows.filter(person_id=person_id))
+    async def spent(self, days: int = 1, person_id: int | None = None) -> list[Spent]:
+        """The last days, today included, the oldest first."""
+        first, end = self._midnight(in_days=1 - days), self._midnight(in_days=1)
+        charges = Charge.filter(at__gte=first, at__lt=end).order_by("at")
+        if person_id is not None:
+            charges = charges.filter(person_id=person_id)
+        zone = self._context.people.owner.zone
+        totals: dict[tuple[date, int, str], Spent] = {}
+        for charge in await charges:
+            key = charge.at.astimezone(zone).date(), charge.person_id, charge.purpose
+            total = totals.setdefault(key, Spent(*key))
+            total.tokens += charge.tokens
+            total.cost_usd += charge.cost_usd
+        return list(totals.values())
 
     async def charge(self, turn: Turn, usage: Usage) -> None:
         async with self._context.db.transaction():
             await self._context.db.query(
-                _ADD_SPEND,
-                day=str(self.today),
+                _ADD_CHARGE,
+                at=_quarter_of(self._context.clock.now()),
                 person_id=turn.person.id,
                 purpose=_purpose(turn),
                 tokens=usage.tokens,
@@ -68,16 +88,19 @@ class Budget:
         )
         if turn.run.cause in (Cause.SLOT, Cause.MANUAL, Cause.LIFECYCLE):
             raise SkippedError(reason)
-        midnight = datetime.combine(self.today + timedelta(days=1), time())
-        raise PostponedError(reason, instant_of(midnight, self._context.people.owner.zone))
+        raise PostponedError(reason, self._midnight(in_days=1))
+
+    def _midnight(self, *, in_days: int) -> datetime:
+        midnight = datetime.combine(self.today + timedelta(days=in_days), time())
+        return instant_of(midnight, self._context.people.owner.zone)
 
     async def _stopped(self, turn: Turn) -> str | None:
-        rows = await self._context.db.query(_UNATTENDED_SPEND, day=str(self.today))
+        rows = await self.spent()
         limits = self.settings()
 
         def reaches(share: float, *purposes: str) -> bool:
-            counted = [row for row in rows if row["purpose"] in purposes]
-            tokens, cost = (float(sum(row[key] for row in counted)) for key in ("tokens", "cost"))
+            counted = [row for row in rows if row.purpose in purposes]
+            tokens, cost = sum(row.tokens for row in counted), sum(row.cost_usd for row in counted)
             return tokens >= limits.daily_tokens * share or 0 < cost >= limits.daily_usd * share
 
         if reaches(1, "jobs", "heartbeat"):
@@ -85,6 +108,22 @@ class Budget:
         return (
             "the heartbeat" if _purpose(turn) == "heartbeat" and reaches(0.5, "heartbeat") else None
         )
+
+
+async def convert_daily_spend(context: Context) -> None:
+    """Give an instant to what was kept by day: that day's noon, or now if that is yet to come."""
+    if not await Spend.exists():
+        return
+    now, zone = context.clock.now(), context.people.owner.zone
+    async with context.db.transaction():
+        for row in await context.db.query(_TAKE_DAILY_SPEND):
+            amounts = dict(row)
+            noon = datetime.combine(date.fromisoformat(amounts.pop("day")), time(12), zone)
+            await context.db.query(_ADD_CHARGE, at=_quarter_of(min(noon, now)), **amounts)
+
+
+def _quarter_of(moment: datetime) -> datetime:
+    return moment.replace(minute=moment.minute // 15 * 15, second=0, microsecond=0)
 
 
 def _purpose(turn: Turn) -> str:

@@ -77,7 +77,24 @@ class Approval(Table):
         unique_together = (("run_id", "call"),)
 
 
+class Charge(Table):
+    """What model calls cost in a quarter of an hour. Every zone's day is made of whole ones."""
+
+    id = fields.BigIntField(primary_key=True)
+    at: Instant[datetime] = Instant()
+    person_id = fields.BigIntField()
+    purpose = CharField(max_length=16)
+    tokens = fields.BigIntField()
+    cost_usd = fields.FloatField()
+
+    class Meta:
+        table = "charges"
+        unique_together = (("at", "person_id", "purpose"),)
+
+
 class Spend(Table):
+    """As the first release kept it. Opening the database turns these into charges."""
+
     id = fields.BigIntField(primary_key=True)
     day = CharField(max_length=10)  # In the owner's zone.
     person_id = fields.BigIntField()

@@ -61,7 +61,7 @@ async def runs(scheduler: Scheduler, actor: Actor, ref: Ref | None, now: datetim
 async def usage(budget: Budget, person: Person) -> str:
     """The owner sees everyone's, and a member their own."""
     month = await budget.spent(30, None if person.is_owner else person.id)
-    today = [row for row in month if row.day == str(budget.today)]
+    today = [row for row in month if row.day == budget.today]
     lines = [
         f"{period}: {count(sum(row.tokens for row in rows), 'token')}, "
         + _dollars(sum(row.cost_usd for row in rows))

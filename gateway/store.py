@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from wakeful.agent.budget import convert_daily_spend
 from wakeful.core.clock import Clock
 from wakeful.core.context import Context
 from wakeful.core.db.opening import Schema, open_database
@@ -54,4 +55,5 @@ async def open_store(home: Home, clock: Clock | None = None) -> AsyncIterator[St
         people = People(db, config.people)
         await people.refresh()
         context = Context(home, clock or Clock(), db, people, config.secrets)
+        await convert_daily_spend(context)
         yield Store(config, context, Scheduler(context, lambda: config.settings.scheduler, vet))

@@ -1,7 +1,10 @@
+from zoneinfo import ZoneInfo
+
 import pytest
 
 from tests.agent.conftest import both_apis
 from tests.support.models import call, cut_stream, fail, hang, raw_events
+from wakeful.agent.tables import Spend
 
 
 @pytest.mark.both_databases
@@ -104,3 +107,26 @@ async def test_an_answer_without_a_count_is_charged_and_a_refusal_is_not(app, ru
     run = await run_job(raw_events(chunk | {"choices": [choice]}), prompt="word " * 4000)
     assert run.summary == "done"
     assert await spent(app) > 4000
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Pacific/Pago_Pago", "Asia/Kathmandu"])
+async def test_what_was_just_spent_is_today_s_in_any_zone(app, run_job, zone):
+    await app.configure(budget={"daily_tokens": 100})
+    run = await run_job("done")
+    await app.scheduler.bulk.set_zone(app.people.owner, ZoneInfo(zone))
+    assert await spent(app) == run.usage.tokens
+    assert (await run_job()).status == "skipped"
+
+
+@pytest.mark.both_databases
+async def test_what_was_kept_by_day_stays_counted_once(app):
+    days = {"2027-01-01": 7, "2027-01-08": 5}
+    async with app.db.transaction():
+        for day, tokens in days.items():
+            await Spend.create(day=day, person_id=1001, purpose="jobs", tokens=tokens, cost_usd=1)
+    for _ in range(2):
+        await app.restart()
+        assert {str(row.day): row.tokens for row in await app.agent.budget.spent(30)} == days
+    await app.scheduler.bulk.set_zone(app.people.owner, ZoneInfo("Pacific/Kiritimati"))
+    assert await spent(app) == 5

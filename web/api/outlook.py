@@ -74,7 +74,7 @@ async def get_spend(web: Web, days: Annotated[int, Query(ge=1, le=366)] = 30) ->
     """The owner's last days, the oldest first. The limits do not apply to chat."""
     budget = web.agent.budget
     dates = (budget.today - timedelta(days=ago) for ago in reversed(range(days)))
-    by_date = {str(day): Day(day=day) for day in dates}
+    by_date = {day: Day(day=day) for day in dates}
     for row in await budget.spent(days):
         if day := by_date.get(row.day):
             day.tokens[row.purpose] = day.tokens.get(row.purpose, 0) + row.tokens
