@@ -114,7 +114,7 @@ class JobsFromFiles:
                 job = self._editor.new(spec, actor, self._context.clock.now())
                 job.approved = trusted
             job.source, job.source_digest = source, digest
-            await self._save(job, is_new=not found)
+            await self._save(job, found)
         return job
 
     async def flag(self, source: str, digest: str, name: str, error: str) -> Job:
@@ -127,7 +127,7 @@ class JobsFromFiles:
                 job = Job(author=owner.id, name=name, definition="", created_at=now, anchor=now)
             job.source, job.source_digest, job.invalid = source, digest, error
             planning.plan_after(job, now)
-            await self._save(job, is_new=not found)
+            await self._save(job, found)
         return job
 
     async def drop(self, source: str) -> None:
@@ -136,13 +136,13 @@ class JobsFromFiles:
                 job, now = await self._jobs.lock(found)
                 await planning.remove(self._db, self._outbox, job, now)
 
-    async def _save(self, job: Job, *, is_new: bool) -> None:
-        if is_new and await self._db.insert_new(job):
+    async def _save(self, job: Job, stored: Job | None) -> None:
+        if stored is None and await self._db.insert_new(job):
             return
         named = await Job.get_or_none(author=job.author, name=job.name)
-        if is_new or (named and named.id != job.id):
+        if stored is None or (named and named.id != job.id):
             where = f", in {named.source}" if named and named.source else ""
             raise ConflictError(
                 f"There is another job named “{job.name}”{where}. Rename one of them."
             )
-        await self._jobs.save(job)
+        await self._jobs.save(job, had_overrides=bool(stored.overrides_json))

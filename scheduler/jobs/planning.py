@@ -84,7 +84,8 @@ def plan_afresh(job: Job, now: datetime) -> None:
 
 def plan_again(job: Job, now: datetime) -> None:
     """For a job that could not fire for a while. A one-shot that has yet to fire still does."""
-    plan_after(job, _EVER if job.spec.is_one_shot and not job.fired_at else now)
+    is_owed = not job.invalid and not job.fired_at and job.spec.is_one_shot
+    plan_after(job, _EVER if is_owed else now)
 
 
 def plan_from(job: Job, slot: datetime) -> None:
@@ -191,7 +192,10 @@ def coming_skip_records(job: Job, now: datetime) -> QuerySet[Run]:
 async def pause(db: Database, outbox: Outbox, job: Job, why: Pause, now: datetime) -> None:
     await _cancel_waiting(db, outbox, job, PAUSED, now)
     set_pause(job, why)
-    plan_again(job, now)
+    if why.until:
+        plan_again(job, now)
+    else:
+        plan_after(job, now)  # This reads no definition, which may be damaged.
     await db.save([job], *PAUSE_COLUMNS, *PLAN_COLUMNS)
     db.signal(Topic.JOBS)
 

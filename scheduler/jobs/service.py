@@ -210,16 +210,17 @@ class Jobs:
         await fire(self._db, self._outbox, [job], now)
         return job, now
 
-    async def save(self, job: Job) -> None:
-        """Store a locked job."""
+    async def save(self, job: Job, *, had_overrides: bool) -> None:
+        """Store a locked job. Its history is searched for skips only if it may hold some."""
         await self._db.save([job])
-        await record_skips(self._db, job, self._context.clock.now())
+        if had_overrides or job.overrides_json:
+            await record_skips(self._db, job, self._context.clock.now())
         self._db.signal(Topic.JOBS)
 
     async def save_revision(self, job: Job, before: Snapshot, actor: Actor) -> None:
         """Store a locked job with what Undo restores, and tell its author what another did."""
         job.previous, job.revision = before.model_dump_json(), job.revision + 1
-        await self.save(job)
+        await self.save(job, had_overrides=bool(before.overrides_json))
         if job.author != before.author:
             deed = f"changed what your job “{job.name}” does, so it is now theirs."
             await self._tell_author(before.author, actor, deed)

@@ -114,9 +114,10 @@ class Slots:
     async def _count_from_now(self, job: Job) -> Job:
         job, now = await self._jobs.lock(job)
         await planning.withdraw_early_run(self._db, self._outbox, job, planning.CHANGED, now)
+        had_overrides = bool(job.overrides_json)
         job.done_at, job.overrides_json = now, None
         planning.plan_again(job, now)
-        await self._jobs.save(job)
+        await self._jobs.save(job, had_overrides=had_overrides)
         return job
 
     async def _lock(self, ref: Ref, actor: Actor) -> tuple[Job, datetime]:

@@ -76,7 +76,9 @@ async def test_the_end_of_a_background_build_is_reported_unprompted(wakeful, tel
     )
     await wakeful.start()
     telegram.say(OWNER, "Build it")
-    telegram.press(OWNER, await message_with(telegram, "Run this command?"), "Allow")
+    telegram.press(
+        OWNER, await message_with(telegram, "Run this command in the background"), "Allow"
+    )
     await message_with(telegram, "Started.")
     await release(wakeful.home / "workspace/go")
     await message_with(telegram, "Built with 3 warnings.")

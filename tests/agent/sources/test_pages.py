@@ -6,7 +6,7 @@ from tests.support.waiting import until
 from wakeful.agent.conversation.prompts import untrusted
 from wakeful.agent.sources import readable
 from wakeful.agent.sources.pages import read_page
-from wakeful.agent.sources.readable import MAX_FEED_ITEMS, MAX_TEXT_CHARS, Source, markup_text
+from wakeful.agent.sources.readable import MAX_FEED_ITEMS, MAX_TEXT_CHARS, RawPage, markup_text
 from wakeful.core.errors import UserError
 from wakeful.core.http.client import Fetched
 from wakeful.scheduler.tables import Job
@@ -23,7 +23,7 @@ SHOP = """<!doctype html><title>Tea &amp; more</title><style>p {color: red}</sty
 
 def read(text, selector=None, kind="text/html"):
     return markup_text(
-        Source("https://shop.example/tea/green", kind, text.encode(), True), selector
+        RawPage("https://shop.example/tea/green", kind, text.encode(), True), selector
     )
 
 
