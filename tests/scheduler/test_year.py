@@ -3,18 +3,22 @@
 import random
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from itertools import count, takewhile
+from itertools import count, cycle, takewhile
 from zoneinfo import ZoneInfo
 
 import pytest
 from cronsim import CronSim
+from dateutil.rrule import rrulestr
 
+from tests.scheduler.schedules.test_exceptions import landing
 from tests.support.clock import at
 from tests.support.faults import sql
 from wakeful.core.errors import TransientError
+from wakeful.core.time.zones import instant_of
 from wakeful.scheduler import queries
 from wakeful.scheduler.schedules.base import count_slots
 from wakeful.scheduler.schedules.cron import CronTrigger
+from wakeful.scheduler.schedules.holidays import calendar_of
 from wakeful.scheduler.tables import Delivery, Run
 
 ZONES = ("Europe/Rome", "America/Chicago", "Australia/Sydney", "Asia/Kolkata", "America/Havana")
@@ -117,6 +121,62 @@ async def test_every_slot_of_a_year_is_accounted_for_and_the_file_stops_growing(
     unsent = {run.id for run in records.values() if run.status == "succeeded"} - set(results)
     assert len(unsent) == await Delivery.filter(status="pending").count()
     assert pages[-1] < pages[5] * 1.2
+
+
+RULES = (
+    "FREQ=WEEKLY;INTERVAL=2;BYDAY=MO,FR;BYHOUR=19",
+    "FREQ=DAILY;INTERVAL=3;BYHOUR=2;BYMINUTE=30",
+    "FREQ=MONTHLY;BYDAY=MO,TU,WE,TH,FR;BYSETPOS=1,2,-1;BYHOUR=0",
+    "FREQ=DAILY;BYHOUR=9,21",
+    "FREQ=WEEKLY;BYDAY=MO,TH;BYHOUR=8",
+)
+REGIONS = ("IT", "US-IL", "AU-NSW", "IN", "CU")
+
+
+async def test_a_year_of_rules_holidays_skips_moves_and_pauses_has_each_slot_once(rig):
+    dice, start, coming = random.Random(5545), rig.clock.now(), {}
+    end, slots = start + timedelta(days=365), rig.scheduler.slots
+    for rule, zone, region, how in zip(RULES, ZONES, REGIONS, cycle(["before", "after", "skip"])):
+        fields = {"timezone": zone, "holidays": how, "region": region, "starts": "2027-01-11"}
+        await rig.add(rule, rule=rule, say="text", **fields)
+        walls = rrulestr(rule, dtstart=at("2027-01-11")).between(at("2027-01-01"), at("2028-06-01"))
+        plain = (instant_of(wall, ZoneInfo(zone)) for wall in walls)
+        landed = {landing(slot, how, calendar_of(region), ZoneInfo(zone)) for slot in plain}
+        coming[rule] = sorted(landed - {None})
+    await rig.add("plants", after_done="100h", say="text")
+    coming["plants"] = [start + timedelta(hours=100 * n) for n in range(1, 100)]
+    skipped = dict.fromkeys(coming, 0)
+
+    while (now := rig.clock.now()) < end:
+        name, luck = dice.choice(RULES), dice.random()
+        ahead = [slot for slot in coming[name] if slot > now]
+        slot, is_paused = dice.choice(ahead[:4]), not (await rig.job(name)).enabled
+        if luck < 0.15:
+            coming[name].remove(slot)
+            skipped[name] += 1
+            await slots.skip(name, rig.owner, slot.isoformat())
+        elif luck < 0.3 and not is_paused:
+            to = now + timedelta(minutes=dice.randint(1, 9000), seconds=dice.randint(1, 59))
+            coming[name] = sorted({*coming[name], to} - {slot})
+            await slots.move(name, rig.owner, to.isoformat(), slot.isoformat())
+        elif luck < 0.35 and not is_paused:
+            until = now + timedelta(hours=dice.randint(1, 300))
+            coming[name] = [one for one in coming[name] if not now < one < until]
+            await rig.jobs.pause(name, rig.owner, until.isoformat())
+        elif luck < 0.45:
+            past = [one for one in coming["plants"] if one <= now]
+            coming["plants"] = past + [now + timedelta(hours=100 * n) for n in range(1, 100)]
+            await slots.done_now("plants", rig.owner)
+        await rig.advance(minutes=dice.randint(1, 20_000 if dice.random() > 0.97 else 2500))
+
+    for name, expected in coming.items():
+        runs = await rig.runs(name)
+        fired, covered = [run for run in runs if run.slot], 0
+        for run in fired:
+            covered += run.slots
+            assert (run.slot, run.status) == (expected[covered - 1], "succeeded"), name
+        assert covered == sum(slot <= rig.clock.now() for slot in expected) > 10
+        assert len(runs) - len(fired) == skipped[name]
 
 
 @pytest.mark.parametrize("zone", [*ZONES, "America/Nuuk"])
