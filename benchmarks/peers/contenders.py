@@ -76,10 +76,17 @@ class Contender:
         return psutil.Process(self.process.pid).memory_info().rss / 2**20
 
 
+def _idle_rule(number):
+    """One of 40,320 different ones."""
+    day = f"BYMONTH=7;BYMONTHDAY={number // 1440 % 28 + 1}"
+    time_of_day = f"BYHOUR={number // 60 % 24};BYMINUTE={number % 60}"
+    return {"kind": "rrule", "rule": f"FREQ=YEARLY;INTERVAL=2;{day};{time_of_day}"}
+
+
 class WakefulContender(Contender):
     name = "Wakeful"
 
-    async def set_up(self, *, idle_jobs=0, heartbeat=None):
+    async def set_up(self, *, idle_jobs=0, heartbeat=None, rules=False):
         home = write_home(
             self.folder / "home",
             model=self.model,
@@ -94,9 +101,9 @@ class WakefulContender(Contender):
         self.cli = Wakeful(home)
         self.env, self.program = self.cli.env, [WAKEFUL]
         self.command = [*self.program, "serve"]
-        schedule = {"kind": "cron", "expr": IDLE_CRON}
+        idle = _idle_rule if rules else lambda _: {"kind": "cron", "expr": IDLE_CRON}
         await self.import_jobs(
-            [{"name": f"idle{n}", "schedule": schedule, "prompt": "idle"} for n in range(idle_jobs)]
+            [{"name": f"idle{n}", "schedule": idle(n), "prompt": "idle"} for n in range(idle_jobs)]
         )
 
     async def add(self, jobs):

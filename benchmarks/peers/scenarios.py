@@ -34,13 +34,13 @@ async def until(moment):
     await asyncio.sleep(moment - time.time())
 
 
-async def launch(contender, idle_jobs):
-    await contender.set_up(idle_jobs=idle_jobs)
+async def launch(contender, idle_jobs, **kind):
+    await contender.set_up(idle_jobs=idle_jobs, **kind)
     times = []
     for _ in range(6):
         times.append(await contender.start())
         await contender.kill()
-    return {f"launch {idle_jobs}": median(times[1:])}
+    return {" ".join(("launch", str(idle_jobs), *kind)): median(times[1:])}
 
 
 async def chat(contender):
@@ -65,14 +65,16 @@ async def chat(contender):
     }
 
 
-async def lateness(contender, idle_jobs):
-    await contender.set_up(idle_jobs=idle_jobs)
+async def lateness(contender, idle_jobs, **kind):
+    await contender.set_up(idle_jobs=idle_jobs, **kind)
     first = time.time() + 12
     jobs = [Due(f"tag{number}", first + number * 2.5) for number in range(11)]
     await contender.add(jobs)
     await contender.start()
     return {
-        f"due {idle_jobs}": median([await arrival(contender, job.name) - job.at for job in jobs])
+        " ".join(("due", str(idle_jobs), *kind)): median(
+            [await arrival(contender, job.name) - job.at for job in jobs]
+        )
         * 1000
     }
 

@@ -64,11 +64,12 @@ class Zones:
     async def move_all(self, author_id: int, zone: ZoneInfo) -> int:
         """Move every job that follows its author, as when the settings name another zone."""
         now, moved = self._context.clock.now(), 0
-        for job in await self._lock_followers(author_id, zone):
+        jobs = await self._lock_followers(author_id, zone)
+        for job in jobs:
             before = job.next_run_at
             planning.move_to_zone(job, zone, now)
             moved += job.next_run_at != before and not job.source
-            await self._save(job, now)
+        await self._save(jobs)
         return moved
 
     def plan_trip(self, person: Person, zone: ZoneInfo, until: datetime | None) -> Whereabouts:
@@ -88,8 +89,10 @@ class Zones:
             assert person
             change = ZoneChange(person.zone, person.away_until, person.home_zone)
             await self._release_held(person)
-            for job in await self._lock_followers(person.id, person.zone):
-                await self._take_along(job, person, change)
+            jobs = await self._lock_followers(person.id, person.zone)
+            for job in jobs:
+                self._take_along(job, person, change)
+            await self._save(jobs)
         change.one_shots.sort(key=lambda job: job.next_run_at or job.created_at)
         return change
 
@@ -129,7 +132,7 @@ class Zones:
         held = [job.id for job in here if job.is_held_in_zone]
         await Job.filter(id__in=held).update(follows_author=True)
 
-    async def _take_along(self, job: Job, person: Person, change: ZoneChange) -> None:
+    def _take_along(self, job: Job, person: Person, change: ZoneChange) -> None:
         now, spec = self._context.clock.now(), job.readable_spec
         is_listed = job.next_run_at and not job.wakes and not is_reserved(job.name)
         if spec is None or not (job.at_clock_time or spec.follows_clock):
@@ -143,7 +146,6 @@ class Zones:
         else:
             _keep_each_slot_once(job, person.zone, now)
             change.moved += bool(is_listed)
-        await self._save(job, now)
 
     def _reaches_others(self, job: Job, author: Person) -> bool:
         deliver = job.spec.deliver or self._settings().default_deliver
@@ -151,11 +153,13 @@ class Zones:
         read_by_people = (place for place in places if place.kind != DestinationKind.FILE)
         return not destinations.reaches_only(author, read_by_people)
 
-    async def _save(self, job: Job, now: datetime) -> None:
-        await self._db.save([job])
-        self._db.signal(Topic.JOBS)
-        if job.overrides_json:
-            await record_skips(self._db, job, now)
+    async def _save(self, jobs: list[Job]) -> None:
+        if jobs:
+            await self._db.save(jobs)
+            self._db.signal(Topic.JOBS)
+        for job in jobs:
+            if job.overrides_json:
+                await record_skips(self._db, job, self._context.clock.now())
 
 
 def _keep_each_slot_once(job: Job, zone: ZoneInfo, now: datetime) -> None:

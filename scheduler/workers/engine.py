@@ -51,6 +51,7 @@ class Engine:
             await together(
                 repeat(self._authors.step, self._context.clock, people, _HOUR),
                 repeat(self._probe_storage, self._context.clock, asyncio.Event(), _PROBE_SECS),
+                repeat(self.timer.load_holidays, self._context.clock, asyncio.Event(), _HOUR),
                 self.timer.run(),
                 self.runner.run(),
                 self.recorder.run(),

@@ -1,18 +1,22 @@
 """Fires the jobs that are due. Its cost does not depend on how many are idle."""
 
+import asyncio
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import structlog
+from tortoise.expressions import Subquery
 
 from wakeful.core.context import Context
 from wakeful.core.db.backend import RefusedError
 from wakeful.core.db.signals import Topic
+from wakeful.core.errors import UserError
 from wakeful.core.loops import repeat
 from wakeful.scheduler import queries
 from wakeful.scheduler.jobs.planning import PLAN_COLUMNS, plan_after
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.firing import fire
+from wakeful.scheduler.schedules.holidays import calendar_of
 from wakeful.scheduler.tables import Job
 
 log = structlog.get_logger()
@@ -20,6 +24,8 @@ log = structlog.get_logger()
 _JOBS_A_STEP = 250
 _SAFETY_CHECK_SECS = 15
 _WAIT_FOR_LOCK = timedelta(seconds=0.1)
+_HOLIDAYS_AHEAD = timedelta(hours=2)
+_JOBS_LOOKED_AT = 2000
 _BEYOND_ALL = datetime(3000, 1, 1, tzinfo=UTC)
 
 
@@ -59,6 +65,15 @@ class Timer:
                 Job, queries.LOCK_JOBS_DUE_AFTER, moment=_BEYOND_ALL, most=_JOBS_A_STEP
             )
             await fire(self._db, self._outbox, jobs, self._clock.now())
+
+    async def load_holidays(self) -> None:
+        """Load them in a thread before a job needs them, since that takes a tenth of a second."""
+        soon = Job.filter(due_at__lte=self._clock.now() + _HOLIDAYS_AHEAD).order_by("due_at")
+        first = Subquery(soon.limit(_JOBS_LOOKED_AT).values("id"))
+        job = await Job.filter(id__in=first, definition__contains='"holidays":').first()
+        if job and (spec := job.readable_spec) and spec.region:
+            with suppress(UserError):  # The job is flagged when it is due.
+                await asyncio.to_thread(calendar_of, spec.region)
 
     async def _fire_alone(self, job: Job, now: datetime) -> None:
         try:

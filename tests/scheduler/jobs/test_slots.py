@@ -6,6 +6,7 @@ from tests.support.homes import OWNER
 from wakeful.core.errors import UserError
 from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.jobs.transfer import export_jobs, import_jobs
+from wakeful.scheduler.schedules.holidays import calendar_of
 from wakeful.scheduler.views.agenda import read_agenda
 from wakeful.scheduler.views.text import next_times
 
@@ -315,3 +316,14 @@ async def test_an_export_carries_all_of_it(rig):
     await import_jobs(rig.scheduler, exported)
     assert [await coming(rig, 4, name) for name in names] == before
     assert (await rig.statuses("skips")).count("skipped") == 1
+
+
+async def test_holidays_are_loaded_only_for_a_job_that_will_soon_need_them(rig):
+    await rig.add("plain", cron="0 12 * * *", say="hi")
+    await rig.add(cron="0 18 * * *", holidays="skip", say="hi")
+    calendar_of.cache_clear()
+    await rig.engine.timer.load_holidays()
+    assert calendar_of.cache_info().currsize == 0
+    rig.clock.advance(hours=6)
+    await rig.engine.timer.load_holidays()
+    assert calendar_of.cache_info().currsize == 1
