@@ -21,6 +21,7 @@ from wakeful.agent.senders import Senders
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.settings import AgentSettings
 from wakeful.agent.shell.commands import ShellCommands
+from wakeful.agent.shell.sandbox import Sandbox
 from wakeful.agent.shell.shell import Shell
 from wakeful.agent.sources.checks import Checks
 from wakeful.agent.tools.cron import CronTools
@@ -31,6 +32,7 @@ from wakeful.agent.tools.toolbox import Toolbox
 from wakeful.agent.tools.wakeups import WakeupTools
 from wakeful.agent.tools.web import WebTools
 from wakeful.agent.tools.work import WorkTools
+from wakeful.core.db.sqlite import Sqlite
 from wakeful.core.http.client import Network
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.scheduler import Scheduler
@@ -53,7 +55,9 @@ class Agent:
         self.models = Models(lambda: settings().model, lambda: settings().providers, env, clock)
         self.network = Network(lambda: settings().tools.allowed_private_hosts, env, clock=clock)
         self.mcp = McpServers(lambda: settings().mcp, env, clock=clock)
-        self.shell = Shell(home.path, passed_on, lambda: settings().tools.pass_files)
+        backend = context.db.backend
+        sandbox = Sandbox(home.path, backend.path if isinstance(backend, Sqlite) else None)
+        self.shell = Shell(sandbox, passed_on, lambda: settings().tools)
         self.live = Live()
         self.memory = Memory(home)
         self.rights = FileRights(home, self.memory)

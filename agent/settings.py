@@ -16,6 +16,11 @@ class BudgetSettings(StrictModel):
 class AgentToolSettings(ToolSettings):
     pass_files: tuple[str, ...] = ()
     """Credential files, such as `~/.ssh`, that the sandbox leaves readable."""
+    unconfined: bool = False
+    """Whether a command that no person has read may run where nothing can confine it."""
+    max_memory_mb: int | None = Field(None, ge=16)
+    """For a command with all its processes. Without it, half of the machine's."""
+    max_processes: int = Field(512, ge=8, le=1_000_000)
 
 
 class AgentSettings(StrictModel):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from wakeful.agent.shell.output import WholeOutput
-from wakeful.agent.shell.shell import CommandResult, Shell
+from wakeful.agent.shell.shell import UNCONFINED, CommandResult, Shell
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError, WorkError
 from wakeful.core.permissions import SHELL, ToolSettings, permits
@@ -30,8 +30,14 @@ class ShellCommands:
     def asks(self) -> bool:
         return self._settings().shell == "ask"
 
+    async def require_confinement(self) -> None:
+        """For a command that no person will read."""
+        if not await self.shell.runs_unread():
+            raise NotAllowedError(UNCONFINED)
+
     async def require_shell_approval(self, turn: Turn, command: str) -> None:
         """For a command that the model chose, with nobody there. Outside text may be behind it."""
+        await self.require_confinement()
         await self.require_approval(turn, command)
         if self.asks and turn.untrusted and SHELL not in (turn.request.action.tools or ()):
             raise NotAllowedError(
@@ -43,7 +49,7 @@ class ShellCommands:
         """For a run with nobody to ask. Its author hears of a refusal once a day."""
         if not (permits(turn.person.tools, SHELL) and permits(turn.request.tools, SHELL)):
             raise NotAllowedError("Refused: this job's author may not run commands.")
-        if not self.asks or turn.request.approved:
+        if turn.request.approved or (not self.asks and await self.shell.runs_unread()):
             return
         run = turn.run
         job = await self._jobs.of_run(run)
@@ -69,7 +75,12 @@ class ShellCommands:
         await self.require_approval(turn, command)
         events = "".join(f"{event.model_dump_json()}\n" for event in turn.request.events)
         return await self.shell.run(
-            command, turn.workspace, on_line=on_line, stdin=events, on_stdout=on_stdout
+            command,
+            turn.workspace,
+            was_read=turn.request.approved,
+            on_line=on_line,
+            stdin=events,
+            on_stdout=on_stdout,
         )
 
     async def run_once(

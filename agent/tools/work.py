@@ -56,17 +56,23 @@ class WorkTools(ToolFamily):
     )
     async def _bash(self, call: Call, arguments: BashArguments) -> str:
         turn, command = call.turn, arguments.command
+        was_read = False
         if not turn.attended:
             await self._commands.require_shell_approval(turn, command)
-        elif self._commands.asks and arguments.run_in_background:
+        elif not self._commands.asks:
+            await self._commands.require_confinement()
+        elif arguments.run_in_background:
             call.confirm(f"Run this command in the background, beyond this turn?\n{command}")
-        elif self._commands.asks:
+        elif await self._commands.shell.runs_unread():
             call.confirm(f"Run this command?\n{command}", command=command)
+        else:  # "Allow for this turn" is not offered, so each one is read.
+            call.confirm(f"Run this command, which nothing confines?\n{command}")
+            was_read = True
         if arguments.run_in_background:
             return _started(call, await self._tasks.start(turn, command=command))
         try:
             async with self._clock.timeout(FOREGROUND_SECS):
-                result = await self._commands.shell.run(command, turn.workspace)
+                result = await self._commands.shell.run(command, turn.workspace, was_read=was_read)
         except TimeoutError:
             raise UserError(f"Stopped after {FOREGROUND_SECS} s. Use run_in_background.") from None
         return (

@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from wakeful.agent.mcp.servers import FIRST_WAIT_SECS, McpServers
-from wakeful.agent.shell.sandbox import Sandbox
+from wakeful.agent.shell.sandbox import Confinement, Sandbox
 from wakeful.bot.settings import TOKEN_VARIABLE
 from wakeful.core.clock import Clock
 from wakeful.core.db.backend import StorageError
@@ -186,14 +186,16 @@ def _job_files(config: Config) -> list[Finding]:
 def _sandbox(config: Config) -> Finding:
     if config.settings.tools.shell == "off":
         return Finding("sandbox", True, "Commands are switched off.")
-    if shutil.which("bwrap") is None:
-        detail = "Commands run unconfined. Install bubblewrap to hide the home from them."
-        return Finding("sandbox", True, detail)
     try:
-        Sandbox(config.home.path).confine(["true"], config.home.workspace)
+        confinement, problem = Sandbox(config.home.path).probe()
     except WorkError as error:
-        return _failure("sandbox", error, "Allow bubblewrap user namespaces.")
-    return Finding("sandbox", True, "Commands run inside bubblewrap.")
+        return _failure("sandbox", error, "Try again, or reinstall bubblewrap.")
+    note = f" Bubblewrap is installed but fails ({problem})." if problem else ""
+    if confinement != Confinement.NONE:
+        return Finding("sandbox", True, f"Commands are confined by {confinement}.{note}")
+    which = "All of them" if config.settings.tools.unconfined else "Only those that you have read"
+    detail = f"Neither bubblewrap nor Landlock can confine commands here. {which} run.{note}"
+    return Finding("sandbox", True, detail)
 
 
 async def _mcp_servers(config: Config) -> list[Finding]:

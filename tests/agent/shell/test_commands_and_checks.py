@@ -1,7 +1,6 @@
-import shutil
-
 import pytest
 
+from tests.agent.shell.conftest import CONFINED
 from wakeful.agent.shell.output import MAX_WHOLE_BYTES
 from wakeful.scheduler.tables import Job
 
@@ -77,15 +76,18 @@ async def test_a_job_whose_workspace_is_gone_is_paused(app, tmp_path):
     assert "is gone" in (await Job.get(name="job")).paused_reason
 
 
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
-async def test_the_account_s_credentials_are_hidden_unless_passed(app, tmp_path, monkeypatch):
+@pytest.mark.parametrize("confinement", CONFINED)
+async def test_the_account_s_credentials_are_hidden_unless_passed(
+    app, tmp_path, monkeypatch, confine, confinement
+):
+    confine(confinement)
     account = tmp_path / "account"
     (account / ".ssh").mkdir(parents=True)
     for name in (".ssh/key", ".netrc", "notes"):
         (account / name).write_text(f"{name}\n")
     monkeypatch.setenv("HOME", str(account))
     await app.add(
-        command="cat .ssh/* .netrc notes 2>/dev/null; true", every=60, workspace=str(account)
+        command="cat .ssh/key .netrc notes 2>/dev/null; true", every=60, workspace=str(account)
     )
     await app.advance(60)
     await app.configure(tools={"pass_files": ["~/.ssh"]})

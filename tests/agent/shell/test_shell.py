@@ -1,59 +1,34 @@
 import asyncio
 import fcntl
-import os
-import shutil
-import subprocess
-import sys
 import tracemalloc
 
 import pytest
 import uvloop
 
-from wakeful.agent.shell.output import HEAD_BYTES, MAX_LINE_BYTES, TAIL_BYTES
-from wakeful.agent.shell.sandbox import Sandbox
-from wakeful.agent.shell.shell import CommandResult, Shell
-from wakeful.core.errors import PermanentError, UserError
-
-needs_bwrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
-
-PYTHON = os.path.realpath(sys.executable)  # The sandbox hides an environment that is under /tmp.
-
-# Holds a lock for as long as it lives, which shows from outside any process namespace.
-HOLDER = (
-    f"{PYTHON} -S -c \"import fcntl, time; f = open('lock', 'w'); "
-    "fcntl.flock(f, fcntl.LOCK_EX); print('held', flush=True); time.sleep(300)\""
+from tests.agent.shell.conftest import (
+    CONFINED,
+    HOLDER,
+    PYTHON,
+    furnish,
+    run_from_another_process,
+    shell_for,
+    wait_for_holder_to_end,
 )
-
-
-def wait_for_holder_to_end(workspace, flags=0):
-    """Left alone, the holder outlasts the test's timeout."""
-    with (workspace / "lock").open() as file:
-        fcntl.flock(file, fcntl.LOCK_EX | flags)
-
-
-@pytest.fixture
-def home(tmp_path):
-    home = tmp_path / "people" / "me" / "home"
-    (home / "workspace").mkdir(parents=True)
-    (home / ".env").write_text("TOKEN=s3cret")
-    return home
+from wakeful.agent.shell.output import HEAD_BYTES, MAX_LINE_BYTES, TAIL_BYTES
+from wakeful.agent.shell.sandbox import Confinement
+from wakeful.agent.shell.shell import CommandResult
+from wakeful.core.errors import PermanentError, UserError
 
 
 @pytest.fixture
 def workspace(home):
-    return home / "workspace"
+    return furnish(home)
 
 
-@pytest.fixture(
-    params=[pytest.param(True, marks=needs_bwrap, id="confined"), pytest.param(False, id="bare")]
-)
-def shell(request, home, monkeypatch):
-    with monkeypatch.context() as patch:
-        if not request.param:
-            patch.setenv("PATH", str(home))
-        shell = Shell(home, lambda: {"GH_TOKEN": "passed"})
-        assert Sandbox(home).works == request.param
-    return shell
+@pytest.fixture(params=[*CONFINED, Confinement.NONE])
+def shell(request, home, workspace, confine):
+    confine(request.param)
+    return shell_for(home, unconfined=True)
 
 
 @pytest.fixture(params=[asyncio.run, uvloop.run], ids=["asyncio", "uvloop"])
@@ -134,68 +109,35 @@ async def test_what_cannot_start_says_why(shell, workspace):
         await shell.run("x" * 200_000, workspace)
 
 
-async def test_a_broken_bubblewrap_runs_nothing(home, workspace, tmp_path, monkeypatch):
-    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions' >&2; exit 1")
-    (tmp_path / "bwrap").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.defpath}")
-    shell = Shell(home, dict)
-    with pytest.raises(PermanentError, match="No permissions"):
-        await shell.run("touch ran", workspace)
-    assert not Sandbox(home).works
-    assert not (workspace / "ran").exists()
+async def test_too_much_memory_in_all_its_processes_stops_a_command(shell, home, workspace):
+    hog = f"{PYTHON} -S -c \"import signal; held = b'x' * 30_000_000; signal.pause()\""
+    result = await shell_for(home, unconfined=True, max_memory_mb=64).run(
+        f"{hog} & {hog} & {hog} & wait", workspace
+    )
+    assert result.exit_code == 137
+    assert "over 64 MB of memory ([tools] max_memory_mb)" in result.output
 
 
-@needs_bwrap
-class TestSandbox:
-    @pytest.mark.parametrize("place", ["people/me/home/workspace", "people/me", ".", "project"])
-    async def test_the_workspace_is_writable_and_the_home_hidden(self, home, tmp_path, place):
-        workspace = tmp_path / place
-        workspace.mkdir(exist_ok=True)
-        command = f"touch made; ln -s {home}/.env link; cat link {home}/.env; touch {home}/BOOT.md"
-        result = await Shell(home, dict).run(command, workspace)
-        assert "s3cret" not in result.output
-        assert (workspace / "made").exists()
-        assert not (home / "BOOT.md").exists()
+async def test_too_many_processes_stop_a_command_also_detached_ones(shell, home, workspace):
+    command = "for n in $(seq 12); do (setsid sleep 100 &); done; sleep 100"
+    result = await shell_for(home, unconfined=True, max_processes=10).run(command, workspace)
+    assert result.exit_code == 137
+    assert "over 10 processes ([tools] max_processes)" in result.output
 
-    async def test_the_home_cannot_be_moved_or_uncovered(self, home, tmp_path):
-        command = f"umount -l {home}; cat {home}/.env; mv people/me people/you; mv people others"
-        assert "s3cret" not in (await Shell(home, dict).run(command, tmp_path)).output
-        assert (home / ".env").exists()
 
-    async def test_the_home_itself_is_no_workspace(self, home):
-        with pytest.raises(PermanentError, match="another folder"):
-            await Shell(home, dict).run("true", home)
+async def test_a_file_ends_at_the_size_that_is_given(shell, workspace):
+    result = await shell.run("head -c 9000 /dev/zero >big", workspace, max_file_bytes=4096)
+    assert result.exit_code
+    assert (workspace / "big").stat().st_size == 4096
 
-    async def test_the_system_is_read_only_and_tmp_private(self, home, workspace, tmp_path):
-        (tmp_path / "outside").touch()
-        command = f"[ -r /bin/sh -a ! -w /usr -a ! -e {tmp_path}/outside ] && mktemp"
-        result = await Shell(home, dict).run(command, workspace)
-        assert result.exit_code == 0
-        assert not os.path.lexists(result.output.strip())
 
-    async def test_the_network_is_usable(self, home, workspace):
-        def greet(reader, writer):
-            writer.write(b"hello")
-            writer.close()
+async def test_a_command_gives_way_to_wakeful_for_cpu_and_memory(shell, workspace):
+    result = await shell.run("nice; cat /proc/self/oom_score_adj", workspace)
+    assert result.output.split() == ["19", "1000"]
 
-        async with await asyncio.start_server(greet, "127.0.0.1", 0) as server:
-            port = server.sockets[0].getsockname()[1]
-            result = await Shell(home, dict).run(f"cat </dev/tcp/127.0.0.1/{port}", workspace)
-        assert result.output == "hello"
 
-    def test_a_command_neither_sees_nor_outlives_its_killed_parent(self, home, workspace):
-        script = (
-            "import asyncio, pathlib, sys; from wakeful.agent.shell.shell import Shell; "
-            "home = pathlib.Path(sys.argv[1]); asyncio.run(Shell(home, dict)"
-            ".run(sys.argv[2], home / 'workspace', on_line=print))"
-        )
-        command = f"cat /proc/[0-9]*/environ >seen 2>&1; setsid {HOLDER} & wait"
-        argv = [sys.executable, "-uc", script, home, command]
-        env = {**os.environ, "TOKEN": "s3cret"}
-        with subprocess.Popen(argv, env=env, stdout=subprocess.PIPE) as parent:
-            assert parent.stdout.readline() == b"held\n"
-            parent.kill()
-        wait_for_holder_to_end(workspace)
-        seen = (workspace / "seen").read_bytes()
-        assert b"PATH=" in seen
-        assert b"s3cret" not in seen
+def test_a_command_does_not_outlive_a_killed_wakeful(shell, home, workspace):
+    with run_from_another_process(home, f"setsid {HOLDER} & wait") as wakeful:
+        assert wakeful.stdout.readline() == b"held\n"
+        wakeful.kill()
+    wait_for_holder_to_end(workspace)

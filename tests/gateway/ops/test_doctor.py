@@ -3,6 +3,7 @@ import sqlite3
 import sys
 from contextlib import closing
 
+import landlockpy
 import pytest
 
 from tests.support import mcp_tools_server
@@ -144,7 +145,9 @@ async def test_a_bubblewrap_that_fails_is_reported(examined, tmp_path, monkeypat
     (tmp_path / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
 
-    assert "no namespaces here" in failures(await examined())["sandbox"]
+    (finding,) = [one for one in await examined() if one.name == "sandbox"]
+    assert "no namespaces here" in finding.detail
+    assert ("confined by Landlock" in finding.detail) == landlockpy.supported()
 
 
 async def test_only_the_mcp_server_that_fails_is_reported(examined):
