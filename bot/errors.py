@@ -11,7 +11,7 @@ from socksio import SOCKSError
 from telegram import error as api
 
 from wakeful.core.errors import PermanentError, TransientError
-from wakeful.scheduler.outbox.service import ChatNotStartedError
+from wakeful.scheduler.outbox.service import ChatNotStartedError, OutageError
 
 MAX_DESCRIPTION_CHARS = 200
 
@@ -103,15 +103,15 @@ def classify(error: api.TelegramError) -> TransientError | PermanentError:
                 "Another program is polling with this bot token. Stop one of them."
             )
         case api.TimedOut():
-            return TransientError("Telegram did not answer in time.")
+            return OutageError("Telegram did not answer in time.")
         case _ if _is_refusal(error):
             return _refusal(error)
         case _ if isinstance(error.__cause__, httpx.ProxyError | SOCKSError):
-            return TransientError(f"The proxy did not connect to Telegram ({error.__cause__}).")
+            return OutageError(f"The proxy did not connect to Telegram ({error.__cause__}).")
         case _ if isinstance(error.__cause__, httpx.HTTPError):
-            return TransientError("Telegram cannot be reached. Check the network and any proxy.")
+            return OutageError("Telegram cannot be reached. Check the network and any proxy.")
         case _:
-            return TransientError("Telegram is not working at the moment.")
+            return OutageError("Telegram is not working at the moment.")
 
 
 def _is_refusal(error: api.TelegramError) -> bool:

@@ -12,7 +12,7 @@ LOCK_JOBS_DUE_AFTER = Query(
     "SELECT * FROM jobs WHERE due_at > {moment} ORDER BY due_at LIMIT {most} {skip_locked}"
 )
 NEXT_DUE = Query("SELECT min(due_at) FROM jobs WHERE due_at IS NOT NULL AND id {given_up:not in}")
-NEXT_AUTHOR = Query("SELECT min(author) AS author FROM jobs WHERE author > {after}")
+NEXT_AUTHOR = Query("SELECT min(author) AS next FROM jobs WHERE author > {after}")
 
 _OWNER_LACKS_THE_NAME = (
     "NOT EXISTS (SELECT 1 FROM jobs AS own WHERE own.author = {owner} AND own.name = jobs.name)"
@@ -59,6 +59,7 @@ LOCK_CLAIMS = Query(
 RELEASE_RUN = Query("""
     UPDATE runs SET status = 'queued', ready_at = {ready_at}, interruptions = interruptions + 1
     WHERE id = {id} AND claims = {claims} AND status = 'running'""")
+NEXT_RUN_AUTHOR = Query("SELECT min(author) AS next FROM runs WHERE author > {after}")
 BUSY_LANES = Query("SELECT lane FROM runs WHERE lane {lanes:in}")
 LOCK_EARLY_RUNS = Query(
     "SELECT * FROM runs WHERE job_id = {job_id} AND slot > {after} {for_update}"
@@ -82,33 +83,58 @@ ADD_FOLLOWERS = Query("""
 
 # Deliveries
 
-# The first pending delivery of each lane, in two index probes a lane however long its backlog.
-READY_DELIVERIES = Query("""
+_FIRST_IN_LANE = """(
+    SELECT id FROM deliveries
+    WHERE status = 'pending' AND lane = name AND id {given_up:not in} AND %s
+    ORDER BY release_at, id LIMIT 1)"""
+_OVERDUE_ANSWER = _FIRST_IN_LANE % "job_id IS NULL AND release_at < {overdue}"
+_FRESH = _FIRST_IN_LANE % "release_at >= {overdue} AND release_at <= {now}"
+_OLDEST = _FIRST_IN_LANE % "release_at <= {now}"
+# The next delivery of each lane, in a few index probes a lane however long its backlog. In a chat,
+# the overdue results of jobs come last.
+READY_DELIVERIES = Query(f"""
     WITH RECURSIVE lanes (name) AS (
         SELECT min(lane) FROM deliveries WHERE status = 'pending'
         UNION ALL
         SELECT (SELECT min(lane) FROM deliveries WHERE status = 'pending' AND lane > name)
         FROM lanes WHERE name IS NOT NULL),
     heads (id) AS (
-        SELECT (SELECT id FROM deliveries
-                WHERE status = 'pending' AND lane = name AND id {given_up:not in}
-                ORDER BY release_at, id LIMIT 1)
-        FROM lanes)
+        SELECT coalesce(
+            CASE WHEN name LIKE 'chat:%' THEN coalesce({_OVERDUE_ANSWER}, {_FRESH}) END, {_OLDEST})
+        FROM lanes
+        WHERE name {{busy:not in}}
+          AND name NOT IN (SELECT lane FROM deliveries WHERE retry_at > {{now}}))
     SELECT * FROM deliveries
-    WHERE id IN (SELECT id FROM heads) AND id {busy:not in}
-      AND release_at <= {now} AND coalesce(retry_at <= {now}, TRUE)
-      AND (run_id = {run_id} OR {run_id} IS NULL)
-    ORDER BY release_at, id LIMIT {most}""")
+    WHERE id IN (SELECT id FROM heads) AND (run_id = {{run_id}} OR {{run_id}} IS NULL)
+    ORDER BY release_at, id LIMIT {{most}}""")
 NEXT_RELEASE = Query("""
     SELECT min(at) FROM (
         SELECT min(release_at) AS at FROM deliveries WHERE status = 'pending' AND release_at > {now}
         UNION SELECT min(retry_at) FROM deliveries WHERE retry_at > {now}
     ) AS soonest""")
+# One that was cancelled while it was on its way has been sent all the same.
 SETTLE_DELIVERY = Query("""
     UPDATE deliveries
     SET status = {status}, error = {error}, error_code = {error_code}, retry_at = {retry_at},
         settled_at = {settled_at}, follows_job = {follows_job}, attempts = attempts + 1
-    WHERE id = {id} AND status = 'pending' RETURNING nags_left""")
+    WHERE id = {id} AND (status = 'pending' OR (status = 'cancelled' AND {is_sent}))
+    RETURNING nags_left""")
+END_OUTAGE = Query(
+    "UPDATE deliveries SET retry_at = NULL WHERE retry_at > {now} AND error_code = 'outage'"
+)
+ALIKE_DELIVERIES = Query("""
+    SELECT * FROM deliveries
+    WHERE job_id = {job_id} AND status = 'pending' AND lane = {lane} AND release_at <= {now}
+      AND text = {text} AND file IS NULL AND NOT is_repeat AND parts_sent = 0
+    ORDER BY release_at, id""")
+MERGE_DELIVERIES = Query("""
+    UPDATE deliveries
+    SET status = 'merged', settled_at = {now}, error = NULL, error_code = NULL, retry_at = NULL,
+        follows_job = NULL
+    WHERE id {ids:in}""")
+NEXT_WAITING_LANE = Query(
+    "SELECT min(lane) AS next FROM deliveries WHERE status = 'pending' AND lane > {after}"
+)
 HELD_DELIVERIES = Query("""
     SELECT * FROM deliveries WHERE status = 'pending' AND release_at > {now} AND EXISTS (
         SELECT 1 FROM runs WHERE id = run_id AND (deliveries.lane = {lane} OR author = {author}))

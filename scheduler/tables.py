@@ -39,6 +39,8 @@ class DeliveryStatus(StrEnum):
     SENT = "sent"
     FAILED = "failed"
     CANCELLED = "cancelled"
+    MERGED = "merged"
+    """It waited long, and a later one with the same text stands for it."""
 
 
 class PauseKind(StrEnum):
@@ -57,6 +59,8 @@ class DeliveryErrorCode(StrEnum):
     """Why the last attempt at a delivery did not succeed."""
 
     UNAVAILABLE = "unavailable"
+    OUTAGE = "outage"
+    """No chat can be reached. It is tried again as soon as another delivery gets through."""
     NOT_STARTED = "not_started"
     """The chat has not been opened with the bot. Once it is, the delivery is sent again."""
     REFUSED = "refused"
@@ -250,6 +254,11 @@ class Run(Table):
         return self.cause not in CONVERSATION_CAUSES and not self.request.session
 
     @property
+    def reports_for(self) -> int | None:
+        """The job whose result it gives, unless it continues a conversation."""
+        return self.job_id if self.sends_event else None
+
+    @property
     def usage(self) -> Usage:
         return Usage(**{name: getattr(self, name) for name in Usage.model_fields})
 
@@ -262,6 +271,7 @@ class Delivery(Table):
     id = fields.BigIntField(primary_key=True)
     key = CharField(max_length=300, null=True, unique=True)  # A repeated key is ignored.
     run_id = fields.BigIntField(null=True, db_index=True)
+    job_id = fields.BigIntField(null=True)  # Whose result it is. An answer or a notice has none.
     # Whose next run ends its repeats. Set only while it is pending.
     follows_job = fields.BigIntField(null=True, db_index=True)
     is_repeat = fields.BooleanField(default=False)  # A nag or a snooze.
@@ -278,6 +288,8 @@ class Delivery(Table):
     nag_secs = fields.FloatField(null=True)
     nags_left = IntField(default=0)
     done_at: Instant[datetime | None] = Instant(null=True)  # On the first of a run to a chat.
+    missed = fields.BigIntField(null=True)  # How many earlier ones were merged into it.
+    missed_since: Instant[datetime | None] = Instant(null=True)
 
     status = CharField(max_length=16, default=DeliveryStatus.PENDING.value)
     release_at: Instant[datetime] = Instant()  # Until then it is held, and others pass it.
@@ -290,7 +302,15 @@ class Delivery(Table):
 
     class Meta:
         table = "deliveries"
-        indexes = (("status", "release_at", "id"), ("status", "lane", "release_at", "id"))
+        indexes = (
+            ("status", "release_at", "id"),
+            ("status", "lane", "release_at", "id"),
+            ("job_id", "status", "lane", "release_at", "id"),
+        )
+
+    @property
+    def waits_since(self) -> datetime:
+        return self.missed_since or self.release_at
 
     @property
     def buttons(self) -> list[Button]:

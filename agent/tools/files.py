@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from functools import partial
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -108,11 +109,10 @@ class FileTools(ToolFamily):
         # A copy, since it may wait for Telegram while the original changes.
         copy = self._home.outgoing / uuid4().hex / path.name
         await asyncio.to_thread(self._copy_if_harmless, path, copy)
-        draft, run_id = self._outbox.draft, call.turn.run.id
+        run = call.turn.run
+        draft = partial(self._outbox.draft, run_id=run.id, job_id=run.reports_for)
         file = str(copy.relative_to(self._home.path))
-        await self._outbox.add(
-            [draft(chat, arguments.caption, run_id=run_id, file=file) for chat in chats]
-        )
+        await self._outbox.add([draft(chat, arguments.caption, file=file) for chat in chats])
         return f"{path.name} is on its way."
 
     def _copy_if_harmless(self, path: Path, copy: Path) -> None:

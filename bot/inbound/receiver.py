@@ -18,7 +18,8 @@ from wakeful.bot.inbound.inbox import Inbox
 from wakeful.core.context import Context
 from wakeful.core.db.backend import StorageError
 from wakeful.core.errors import NotAllowedError, TransientError, UserError, WorkError
-from wakeful.scheduler.outbox.service import Outbox
+from wakeful.scheduler.outbox.service import OutageError, Outbox
+from wakeful.scheduler.workers.dispatcher import PROBE_EVERY
 
 log = structlog.get_logger()
 
@@ -154,4 +155,5 @@ class Receiver:
 def _pause_after(error: Exception, earlier_failures: int) -> float:
     if isinstance(error, TransientError) and error.retry_after:
         return error.retry_after
-    return _BACK_OFF_SECS[min(earlier_failures, len(_BACK_OFF_SECS) - 1)]
+    pause = _BACK_OFF_SECS[min(earlier_failures, len(_BACK_OFF_SECS) - 1)]
+    return min(pause, PROBE_EVERY.total_seconds()) if isinstance(error, OutageError) else pause

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from weakref import WeakValueDictionary
 
-from wakeful.core.clock import Clock
+from wakeful.core.clock import Alarm, Clock
 from wakeful.scheduler.addresses import Chat
 
 CHAT_BURST = 4
@@ -20,15 +20,19 @@ class _Allowance:
         self._clock = clock
         self._permits = asyncio.Semaphore(permits)
         self._delay = delay
-        self._in_use = 0
+        self._returns: dict[object, Alarm] = {}
 
     async def take(self) -> None:
         await self._permits.acquire()
-        self._in_use += 1
-        self._clock.call_later(self._delay(self._in_use), self._give_back)
+        permit, delay = object(), self._delay(len(self._returns) + 1)
+        self._returns[permit] = self._clock.call_later(delay, lambda: self._give_back(permit))
 
-    def _give_back(self) -> None:
-        self._in_use -= 1
+    def give_back_latest(self) -> None:
+        if self._returns:
+            self._give_back(next(reversed(self._returns)))
+
+    def _give_back(self, permit: object) -> None:
+        self._returns.pop(permit).cancel()
         self._permits.release()
 
 
@@ -45,6 +49,11 @@ class RateLimiter:
             await self._take(("group", chat_id), GROUP_PER_MINUTE, lambda _: _MINUTE_SECS)
         rate = self._per_second()
         await self._take(("all", rate), math.ceil(rate), lambda _: math.ceil(rate) / rate)
+
+    def forget_turn(self, chat_id: int) -> None:
+        """For an attempt that an outage stopped. A group's minute would be spent on such tries."""
+        if allowance := self._allowances.get(("group", chat_id)):
+            allowance.give_back_latest()
 
     async def _take(
         self, key: tuple[str, float], permits: int, delay: Callable[[int], float]

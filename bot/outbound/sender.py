@@ -19,7 +19,7 @@ from wakeful.core.errors import PermanentError
 from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.jobs.authors import Authors
 from wakeful.scheduler.outbox.buttons import Button
-from wakeful.scheduler.outbox.service import Outbox
+from wakeful.scheduler.outbox.service import OutageError, Outbox
 from wakeful.scheduler.tables import Delivery
 from wakeful.scheduler.workers.dispatcher import Progress
 
@@ -116,6 +116,9 @@ class Sender:
         """Get one part across, and return where it went."""
         try:
             await self._post(chat, part)
+        except OutageError:
+            self._limiter.forget_turn(chat.id)
+            raise
         except ChatMovedError as moved:
             await self._authors.follow_chat(chat, Chat(moved.new_chat_id))
             return await self._place(Chat(moved.new_chat_id), part)

@@ -7,7 +7,7 @@ timings race the server's own, so they use the event loop's clock and not the in
 import asyncio
 import math
 import secrets
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Generator
 from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
@@ -30,6 +30,34 @@ SETTLE_SECS = 3.0
 """After an outage the others get this long to return, before their work is taken from them."""
 
 
+class _Fenced(Coroutine[Any, Any, None]):
+    """Work that is cancelled at the first of its steps that is not admitted.
+
+    A timer is too late for this. After a thaw the loop first runs every task that was ready, and
+    what those make ready, and each of them may be about to write a message to its socket.
+    """
+
+    def __init__(self, work: Coroutine[Any, Any, None], admit_step: Callable[[], bool]) -> None:
+        self._work = work
+        self._admit_step = admit_step
+        self._is_cancelled = False
+
+    def send(self, value: Any) -> Any:
+        if self._is_cancelled or self._admit_step():
+            return self._work.send(value)
+        self._is_cancelled = True  # It may take further steps to tidy up.
+        return self._work.throw(asyncio.CancelledError())
+
+    def throw(self, *error: Any) -> Any:
+        return self._work.throw(*error)
+
+    def close(self) -> None:
+        self._work.close()
+
+    def __await__(self) -> Generator[Any, None, None]:
+        raise TypeError("Fenced work needs a task of its own.")
+
+
 class AdvisoryLocks:
     departure_check_secs = 2.0
 
@@ -44,7 +72,6 @@ class AdvisoryLocks:
         self._leading = asyncio.Event()
         self._duty: asyncio.Future[None] | None = None
         self._lease: asyncio.TimerHandle | None = None
-        self._has_lapsed = False
         self._fenced: WeakSet[asyncio.Task[Any]] = WeakSet()
 
     async def join(self) -> bool:
@@ -95,10 +122,8 @@ class AdvisoryLocks:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError
 
-    def fence(self, task: asyncio.Task[Any]) -> None:
-        if self._has_lapsed:
-            task.cancel()
-        self._fenced.add(task)
+    def fenced(self, work: Coroutine[Any, Any, None]) -> Coroutine[Any, Any, None]:
+        return _Fenced(work, self._admit_step)
 
     async def departed(self, workers: Collection[int]) -> set[int]:
         alive = await self._held(_WORKERS)
@@ -127,12 +152,14 @@ class AdvisoryLocks:
             self._lapse()
             return
         self._lease = asyncio.get_running_loop().call_at(until, self._lapse)
-        self._has_lapsed = False
         self._leading.set()
 
+    def _admit_step(self) -> bool:
+        if task := asyncio.current_task():
+            self._fenced.add(task)  # So that a lapse also ends its waits.
+        return self._lease is None or _now() < self._lease.when()
+
     def _lapse(self) -> None:
-        """After a thaw, this runs in the loop's next pass. Only a send in hand is sooner."""
-        self._has_lapsed = True
         for task in self._fenced:
             task.cancel()
         if self._leading.is_set():

@@ -6,7 +6,7 @@ clients here override that one method to translate the driver's errors, so nobod
 
 import asyncio
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coroutine, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -111,8 +111,8 @@ class Cluster(Protocol):
     async def lead(self, duty: Callable[[], Awaitable[None]]) -> None:
         """Carry out the duty whenever this is the one leading process, until cancelled."""
 
-    def fence(self, task: asyncio.Task[Any]) -> None:
-        """Cancel the task the moment that another process may have taken the lead."""
+    def fenced(self, work: Coroutine[Any, Any, None]) -> Coroutine[Any, Any, None]:
+        """The work, for a task that takes no step once another process may have taken the lead."""
 
     async def departed(self, workers: Collection[int]) -> set[int]:
         """Which of these other workers are gone."""

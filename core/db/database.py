@@ -88,6 +88,15 @@ class Database:
         moment = as_instant(*row.values())
         return None if moment == UNREADABLE else moment
 
+    async def walk(self, query: Query, /, *, after: _Result) -> list[_Result]:
+        """A column's distinct values, at one index probe each: the query selects the `next` one."""
+        values: list[_Result] = []
+        while True:
+            (row,) = await self.query(query, after=values[-1] if values else after)
+            if row["next"] is None:
+                return values
+            values.append(row["next"])
+
     async def for_each(self, query: Query, batch: Iterable[Mapping[str, object]]) -> None:
         """Run the statement once for each mapping of values."""
         dialect = self.backend.dialect

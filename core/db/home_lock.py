@@ -5,7 +5,7 @@ import fcntl
 import os
 import secrets
 import socket
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Coroutine
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -70,8 +70,9 @@ class HomeLock:
     async def lead(self, duty: Callable[[], Awaitable[None]]) -> None:
         await duty()
 
-    def fence(self, task: asyncio.Task[Any]) -> None:
+    def fenced(self, work: Coroutine[Any, Any, None]) -> Coroutine[Any, Any, None]:
         """Nobody takes the lead from a process that lives."""
+        return work
 
     async def departed(self, workers: Collection[int]) -> set[int]:
         return set(workers)

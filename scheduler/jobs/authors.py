@@ -46,21 +46,13 @@ class Authors:
             owner = self._people.owner
             if owner.id != UNPAIRED_OWNER:
                 await self._hand_to(owner)
-            for author_id in await self._authors():
+            for author_id in await self._db.walk(queries.NEXT_AUTHOR, after=-1):
                 if author := self._people.find(author_id):
                     await self._zones.move_all(author_id, author.zone)
                 else:
                     await self._pause_jobs(author_id)
+            await self._outbox.withdraw_from_removed_people()
             return await self._zones.end_trips()
-
-    async def _authors(self) -> list[int]:
-        """One index probe an author, however many jobs they have."""
-        authors: list[int] = []
-        while True:
-            (row,) = await self._db.query(queries.NEXT_AUTHOR, after=authors[-1] if authors else -1)
-            if row["author"] is None:
-                return authors
-            authors.append(row["author"])
 
     async def _hand_to(self, owner: Person) -> None:
         """The owner gets the jobs from before there was one, and those of files."""

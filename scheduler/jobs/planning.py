@@ -201,7 +201,13 @@ async def pause(db: Database, outbox: Outbox, job: Job, why: Pause, now: datetim
 
 
 async def remove(db: Database, outbox: Outbox, job: Job, now: datetime) -> None:
-    """Its history stays."""
+    """Its history stays. What it has yet to send is cancelled."""
+    await outbox.withdraw_results(job.id, REMOVED)
+    await make_way(db, outbox, job, now)
+
+
+async def make_way(db: Database, outbox: Outbox, job: Job, now: datetime) -> None:
+    """Remove a job whose name is wanted for another. Its results still go out."""
     await _cancel_waiting(db, outbox, job, REMOVED, now)
     await HeldEvent.filter(job_id=job.id).delete()
     if job.overrides_json:

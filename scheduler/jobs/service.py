@@ -93,7 +93,7 @@ class Jobs:
                     raise ConflictError(
                         f"There is a job “{job.name}” already. Update it, or choose another name."
                     )
-                await planning.remove(self._db, self._outbox, twin, self._context.clock.now())
+                await planning.make_way(self._db, self._outbox, twin, self._context.clock.now())
             one_too_many = Job.filter(LIVE, author=job.author).offset(JOBS_A_PERSON - 1).limit(1)
             if actor.from_chat and await one_too_many:
                 raise NotAllowedError(f"You have {JOBS_A_PERSON} jobs. Delete some first.")

@@ -9,6 +9,7 @@ from wakeful.core.time.zones import zone_label
 from wakeful.core.users import People
 from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.jobs.spec import is_reserved
+from wakeful.scheduler.outbox.backlog import PATIENCE
 from wakeful.scheduler.outbox.buttons import Button, Verb, button, reminder_buttons
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.outcome import Result
@@ -37,6 +38,7 @@ def address(
             markdown=result.markdown,
             buttons=_buttons(run, job if may_manage else None),
             run_id=run.id,
+            job_id=run.reports_for,
         )
         delivery.title = None if speaks_for_itself else run.job_name
         # A `ready_by` run that is early waits for its slot.
@@ -85,17 +87,30 @@ def _fit_to_chat(
 
 
 def title_now(delivery: Delivery, people: People, now: datetime) -> str | None:
-    """Its title, with the due time if it is going out late."""
+    """Its title, with its time if it is going out late, and with how many it stands for."""
     chat = delivery.destination.chat
-    if not (chat and delivery.due_at and delivery.late_after and now > delivery.late_after):
+    if chat is None:
         return delivery.title
     zone = (people.find(chat.id) or people.owner).zone
-    due = delivery.due_at.replace(second=0, microsecond=0).astimezone(zone)
-    is_today = due.date() == now.astimezone(zone).date()
-    note = (
-        f"due at {describe_time(due.time())}"
-        if is_today
-        else f"due {describe_moment(due, zone, now)}"
-    )
-    note += f" {zone_label(zone.key)}" if chat.is_group else ""
-    return f"{delivery.title} ({note})" if delivery.title else f"Late: {note}"
+    label = f" {zone_label(zone.key)}" if chat.is_group else ""
+
+    def when(moment: datetime, before_a_time: str = "") -> str:
+        local = moment.replace(second=0, microsecond=0).astimezone(zone)
+        if local.date() == now.astimezone(zone).date():
+            return before_a_time + describe_time(local.time()) + label
+        return describe_moment(local, zone, now) + label
+
+    notes = []
+    if delivery.due_at and delivery.late_after and now > delivery.late_after:
+        notes.append(f"due {when(delivery.due_at, 'at ')}")
+    elif delivery.job_id and now - delivery.release_at > PATIENCE:
+        notes.append(f"from {when(delivery.release_at)}")
+    is_late = bool(notes)
+    if delivery.missed:
+        notes.append(f"{delivery.missed:,} more missed since {when(delivery.waits_since)}")
+    if not notes:
+        return delivery.title
+    note = "; ".join(notes)
+    if delivery.title:
+        return f"{delivery.title} ({note})"
+    return f"Late: {note}" if is_late else note

@@ -4,22 +4,24 @@ import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from tortoise.expressions import Q
+from tortoise.expressions import Q, Subquery
 
 from wakeful.core.context import Context
 from wakeful.core.db.fields import storable_text
 from wakeful.core.db.signals import Topic
-from wakeful.core.errors import NotFoundError, PermanentError
+from wakeful.core.errors import NotFoundError, PermanentError, TransientError
 from wakeful.core.users import UNPAIRED_OWNER
+from wakeful.scheduler import queries
 from wakeful.scheduler.addresses import WEB, Chat, Destination
 from wakeful.scheduler.outbox.buttons import Button
-from wakeful.scheduler.tables import Delivery, DeliveryErrorCode, DeliveryStatus, Run
+from wakeful.scheduler.tables import Delivery, DeliveryErrorCode, DeliveryStatus, Run, Status
 
 _PENDING = DeliveryStatus.PENDING.value
 # Said this way, it keeps SQLite from walking all that is pending instead of one job's or run's.
 _IS_PENDING = Q(status__not_in=[status.value for status in DeliveryStatus if status != _PENDING])
 _REPEATED_COLUMNS = (
     "run_id",
+    "job_id",
     "follows_job",
     "destination",
     "lane",
@@ -31,10 +33,16 @@ _REPEATED_COLUMNS = (
     "nags_left",
 )
 _GONE = "That reminder is no longer on record."
+_READER_REMOVED = "They are no longer allowed to use this bot."
+_AUTHOR_REMOVED = "Its author is no longer allowed to use this bot."
 
 
 class ChatNotStartedError(PermanentError):
     """A sender's refusal that ends when someone opens the chat; see `Outbox.send_again`."""
+
+
+class OutageError(TransientError):
+    """A sender's failure that every chat shares, and that ends for all of them at once."""
 
 
 class Outbox:
@@ -52,6 +60,7 @@ class Outbox:
         markdown: bool = False,
         buttons: Sequence[Button] = (),
         run_id: int | None = None,
+        job_id: int | None = None,
         key: str | None = None,
         file: str | None = None,
     ) -> Delivery:
@@ -63,6 +72,7 @@ class Outbox:
             markdown=markdown,
             buttons_json=json.dumps(buttons),
             run_id=run_id,
+            job_id=job_id,
             key=key and storable_text(key),  # It may quote a file's name.
             file=file,
             release_at=self._context.clock.now(),
@@ -131,6 +141,27 @@ class Outbox:
     async def withdraw_from(self, run_id: int, lane: str) -> None:
         await self._cancel(Q(run_id=run_id, lane=lane))
 
+    async def withdraw_results(self, job_id: int, reason: str) -> None:
+        """Cancel whatever a job has yet to send. A run that is under way still has its say."""
+        under_way = Run.filter(job_id=job_id, status=Status.RUNNING.value)
+        running = [row["id"] for row in await under_way.values("id")]
+        await self._cancel(Q(job_id=job_id, status=_PENDING, run_id__not_in=running), reason)
+
+    async def withdraw_from_removed_people(self) -> None:
+        """Cancel what waits for them, and what their jobs have yet to send to others."""
+        for lane in await self._db.walk(queries.NEXT_WAITING_LANE, after=""):
+            if self._is_removed(Destination(lane)):
+                await self._cancel(Q(lane=lane), _READER_REMOVED)
+        for author in await self._db.walk(queries.NEXT_RUN_AUTHOR, after=-1):
+            if not self._context.people.find(author):
+                theirs = Subquery(Run.filter(author=author).values("id"))
+                await self._cancel(Q(run_id__in=theirs), _AUTHOR_REMOVED)
+
+    def check_reader(self, delivery: Delivery) -> None:
+        """Its reader may have been removed a moment ago, or while Wakeful was stopped."""
+        if delivery.run_id and self._is_removed(delivery.destination):
+            raise PermanentError(_READER_REMOVED)
+
     async def send_again(self, destination: Destination) -> None:
         """Queue what could not be sent before the chat was opened, each once and without nags."""
         lane = destination.lane
@@ -168,6 +199,10 @@ class Outbox:
         waiting = await Delivery.filter(status=_PENDING, file__isnull=False)
         return [delivery.file for delivery in waiting if delivery.file]
 
+    def _is_removed(self, destination: Destination) -> bool:
+        chat = destination.chat
+        return bool(chat and not chat.is_group and not self._context.people.find(chat.id))
+
     async def _reminder(self, run_id: int, destination: Destination) -> Delivery:
         """The first delivery of a run to that chat. Its pending repeats are cancelled."""
         lane = destination.lane
@@ -183,11 +218,14 @@ class Outbox:
             await self._cancel(which & Q(is_repeat=True))
             await Delivery.filter(which, _IS_PENDING).update(nags_left=0)
 
-    async def _cancel(self, which: Q) -> None:
+    async def _cancel(self, which: Q, reason: str | None = None) -> None:
         async with self._db.transaction():
             await Delivery.filter(which, _IS_PENDING).update(
                 status=DeliveryStatus.CANCELLED.value,
+                error=reason,
+                error_code=None,
                 follows_job=None,
+                nags_left=0,
                 retry_at=None,
                 settled_at=self._context.clock.now(),
             )

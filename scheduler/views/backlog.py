@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from tortoise.expressions import Q
+
 from wakeful.scheduler.addresses import DestinationKind
 from wakeful.scheduler.tables import Delivery, DeliveryStatus, Job, Run, Status
 
@@ -33,5 +35,6 @@ async def has_job_due_before(moment: datetime) -> bool:
 
 async def has_message_due_before(moment: datetime) -> bool:
     """Webhooks are left out: a receiver that is down says nothing about this installation."""
-    waiting = Delivery.filter(status=DeliveryStatus.PENDING.value, release_at__lt=moment)
+    is_old = Q(release_at__lt=moment) | Q(missed_since__lt=moment)
+    waiting = Delivery.filter(is_old, status=DeliveryStatus.PENDING.value)
     return await waiting.exclude(destination__startswith=f"{DestinationKind.WEBHOOK}:").exists()

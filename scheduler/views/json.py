@@ -134,9 +134,15 @@ def run_view(run: Run, deliveries: Sequence[Delivery]) -> RunView:
 
 
 def delivery_status(deliveries: Sequence[Delivery]) -> str:
-    """`none`, or the least good status among a run's deliveries, its repeats aside."""
+    """`none`, or the status among a run's deliveries that matters most, its repeats aside."""
     statuses = {delivery.status for delivery in deliveries if not delivery.is_repeat}
-    ranking = (DeliveryStatus.FAILED, DeliveryStatus.PENDING, DeliveryStatus.SENT)
+    ranking = (
+        DeliveryStatus.FAILED,
+        DeliveryStatus.PENDING,
+        DeliveryStatus.SENT,
+        DeliveryStatus.MERGED,
+        DeliveryStatus.CANCELLED,
+    )
     return next((status.value for status in ranking if status in statuses), "none")
 
 

@@ -107,7 +107,10 @@ class _Story:
     def of_delivery(self, delivery: Delivery) -> str:
         where = describe_destination(delivery.destination, self._context.people, self._reader)
         if delivery.status == DeliveryStatus.SENT and delivery.settled_at:
-            return f"Delivered to {where}, {self.when(delivery.settled_at)}."
+            missed = f" It stood for {delivery.missed:,} more." if delivery.missed else ""
+            return f"Delivered to {where}, {self.when(delivery.settled_at)}.{missed}"
+        if delivery.status == DeliveryStatus.MERGED:
+            return f"It could not reach {where} in time, and was merged into a later one like it."
         if delivery.status != DeliveryStatus.PENDING:
             return f"Not delivered to {where}. {delivery.error or ''}".rstrip()
         if delivery.release_at > self._now:

@@ -1,4 +1,4 @@
-"""Sends what is in the outbox: in order within a lane, and for as long as it takes."""
+"""Sends what is in the outbox: one at a time within a lane, and for as long as it takes."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -13,9 +13,16 @@ from wakeful.core.errors import PermanentError, UserError, WorkError
 from wakeful.core.loops import fault_of, persist, repeat, stop
 from wakeful.scheduler import queries
 from wakeful.scheduler.addresses import WEB, Chat, DestinationKind
+from wakeful.scheduler.outbox import backlog
 from wakeful.scheduler.outbox.destinations import describe_destination
 from wakeful.scheduler.outbox.results import title_now
-from wakeful.scheduler.outbox.service import ChatNotStartedError, Outbox, refusal_key, repeat_of
+from wakeful.scheduler.outbox.service import (
+    ChatNotStartedError,
+    OutageError,
+    Outbox,
+    refusal_key,
+    repeat_of,
+)
 from wakeful.scheduler.runs import retries
 from wakeful.scheduler.tables import Delivery, DeliveryErrorCode, DeliveryStatus
 
@@ -29,6 +36,8 @@ Send = Callable[[Delivery, Progress], Awaitable[None]]
 _MOST_IN_FLIGHT = 64
 _SAFETY_CHECK_SECS = 15
 GRACE_SECS = 3
+PROBE_EVERY = timedelta(seconds=1.5)
+"""In an outage one chat is tried this often, and its success ends the others' wait."""
 
 
 class Dispatcher:
@@ -46,6 +55,8 @@ class Dispatcher:
         self._given_up: set[int] = set()
         """Deliveries whose outcome the database does not take. They must not be sent again."""
         self._has_begun_any = False
+        self._next_probe: datetime | None = self._clock.now()
+        """None once a chat has been reached. A start may fall in an outage."""
         self._wake = self._db.signals.listen(Topic.OUTBOX)
 
     async def run(self) -> None:
@@ -57,7 +68,7 @@ class Dispatcher:
             await stop(*self._in_flight)
 
     async def step(self, run_id: int | None = None) -> datetime | None:
-        """Start the first delivery of each idle lane, or only those of one run."""
+        """Start the next delivery of each idle lane, or only those of one run."""
         now, busy = self._clock.now(), {*self._in_flight.values(), *self._recordings.values()}
         if len(busy) >= _MOST_IN_FLIGHT:
             return None
@@ -65,18 +76,16 @@ class Dispatcher:
             Delivery,
             queries.READY_DELIVERIES,
             now=now,
-            busy=[delivery.id for delivery in busy],
+            overdue=now - backlog.PATIENCE,
+            busy=[delivery.lane for delivery in busy],
             given_up=self._given_up,
             run_id=run_id,
             most=_MOST_IN_FLIGHT - len(busy),
         )
-        busy_lanes = {delivery.lane for delivery in busy}
         for delivery in heads:
-            if delivery.lane not in busy_lanes:
-                task = self._db.spawn(self._deliver(delivery))
-                self._db.cluster.fence(task)
-                self._in_flight[task], self._has_begun_any = delivery, True
-                task.add_done_callback(self._forget)
+            task = self._db.spawn(self._db.cluster.fenced(self._deliver(delivery)))
+            self._in_flight[task], self._has_begun_any = delivery, True
+            task.add_done_callback(self._forget)
         return await self._db.instant(queries.NEXT_RELEASE, now=now)
 
     async def drain(self, seconds: float | None = None) -> bool:
@@ -98,7 +107,9 @@ class Dispatcher:
     async def _deliver(self, delivery: Delivery) -> None:
         error: Exception | None = None
         try:
-            self._check_reader(delivery)
+            self._outbox.check_reader(delivery)
+            if await backlog.merge_with_alike(self._db, delivery, self._clock.now()):
+                return  # The next step finds the one that is left.
             if not delivery.parts_sent:
                 delivery.title = title_now(delivery, self._people, self._clock.now())
             send = self._senders[delivery.destination.kind]
@@ -116,12 +127,6 @@ class Dispatcher:
         self._recordings[recording] = delivery
         recording.add_done_callback(self._forget)
         await asyncio.shield(recording)
-
-    def _check_reader(self, delivery: Delivery) -> None:
-        """A result may have been held since before its reader was removed."""
-        chat = delivery.destination.chat
-        if delivery.run_id and chat and not chat.is_group and not self._people.find(chat.id):
-            raise PermanentError("They are no longer allowed to use this bot.")
 
     async def _save_progress(self, delivery: Delivery, parts_sent: int) -> None:
         async def save() -> None:
@@ -145,7 +150,12 @@ class Dispatcher:
         now = self._clock.now()
         cause = self._context.secrets.mask(str(error))
         retry_at = retries.resend_at(delivery, error, now)
+        if isinstance(error, OutageError) and self._takes_next_probe(now):
+            retry_at = self._next_probe
         async with self._db.transaction():
+            if not error and delivery.destination.chat and self._next_probe:
+                self._next_probe = None
+                await self._db.query(queries.END_OUTAGE, now=now)
             if error and not retry_at:
                 await self._report_refusal(delivery, cause)
             nags_left = await self._store_outcome(delivery, error, retry_at)
@@ -156,6 +166,12 @@ class Dispatcher:
         if error and not (retry_at and delivery.attempts):
             event = "delivery pending" if retry_at else "delivery failed"
             log.warning(event, delivery=delivery.id, error=cause)
+
+    def _takes_next_probe(self, now: datetime) -> bool:
+        if self._next_probe and now < self._next_probe <= now + PROBE_EVERY:
+            return False
+        self._next_probe = now + PROBE_EVERY
+        return True
 
     async def _store_outcome(
         self, delivery: Delivery, error: Exception | None, retry_at: datetime | None
@@ -169,6 +185,7 @@ class Dispatcher:
                 queries.SETTLE_DELIVERY,
                 id=delivery.id,
                 status=status,
+                is_sent=error is None,
                 error=error and self._context.secrets.mask(str(error)),
                 error_code=error and _code_of(error, is_final=retry_at is None),
                 retry_at=retry_at,
@@ -201,4 +218,6 @@ class Dispatcher:
 def _code_of(error: Exception, *, is_final: bool) -> DeliveryErrorCode:
     if isinstance(error, ChatNotStartedError):
         return DeliveryErrorCode.NOT_STARTED
+    if isinstance(error, OutageError):
+        return DeliveryErrorCode.OUTAGE
     return DeliveryErrorCode.REFUSED if is_final else DeliveryErrorCode.UNAVAILABLE

@@ -16,7 +16,7 @@ _ROWS_A_STEP = 1000
 _OLD = {
     "runs": """finished_at < {cutoff} AND NOT EXISTS (
         SELECT 1 FROM deliveries
-        WHERE run_id = runs.id AND status NOT IN ('sent', 'failed', 'cancelled'))""",
+        WHERE run_id = runs.id AND status NOT IN ('sent', 'failed', 'cancelled', 'merged'))""",
     "deliveries": "settled_at < {cutoff}",
     "bulk_changes": "made_at < {cutoff}",
     "events": "received_at < {cutoff}",

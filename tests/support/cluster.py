@@ -33,7 +33,6 @@ class Report:
     duplicates: int = 0
     most_duplicates_in_a_chat: int = 0
     duplicates_from_the_thaw: int = 0
-    most_from_the_thaw_in_a_chat: int = 0
     bootstraps: int = 0
     survivors: int = 0
     takeover_secs: dict[str, float] = field(default_factory=dict)
@@ -45,8 +44,8 @@ class Report:
             "runs that were cut short resume": self.resumed > 0,
             # A send whose answer a fault took away is repeated, and a chat has one at a time.
             "a fault repeats at most one message a chat": self.most_duplicates_in_a_chat <= _FAULTS,
-            # A freeze can fall between the last look at the lease and the write to the socket.
-            "a thaw repeats at most one message a chat": self.most_from_the_thaw_in_a_chat <= 1,
+            # The freeze can fall within the one step that is writing a message to its socket.
+            "a thaw repeats at most one message in all": self.duplicates_from_the_thaw <= 1,
             "BOOTSTRAP runs once": self.bootstraps == 1,
             "only the killed process ends": self.survivors == 2,
             "a kill is taken over in time": self.takeover_secs["kill"] <= TAKEOVER_LIMIT_SECS,
@@ -207,9 +206,7 @@ async def go_through_faults(folder, server, *, jobs, runs_at_once):
         # Sends that were waiting for their turn at the thaw are ahead of this answer.
         await cluster.until_telegram_is_answered()
         again = cluster.arrivals() - before_thaw
-        chats_hit = Counter(chat for chat, number in again.elements() if before_thaw[chat, number])
-        report.duplicates_from_the_thaw = chats_hit.total()
-        report.most_from_the_thaw_in_a_chat = max(chats_hit.values(), default=0)
+        report.duplicates_from_the_thaw = sum(again[result] for result in before_thaw)
 
         await cluster.resume_work(math.inf)
         await server.restart()

@@ -4,6 +4,7 @@ import struct
 
 import pytest
 
+from tests.support.bot_api.faults import DROP
 from tests.support.bot_api.rules import MAX_PHOTO_BYTES
 from tests.support.faults import unwritable
 from tests.support.homes import MEMBER, OWNER
@@ -55,6 +56,17 @@ async def test_a_result_outlasts_ten_minutes_of_502_and_a_restart(app, telegram,
     await app.advance(15)
     assert [text.split("\n")[1] for text in telegram.texts(OWNER)] == ["first", "second"]
     assert len(model.requests) == 2
+
+
+@pytest.mark.parametrize("fault", [502, DROP])
+async def test_tries_during_an_outage_do_not_use_up_a_groups_minute(app, telegram, fault):
+    group = telegram.add_group()
+    telegram.fail("*", fault, times=GROUP_PER_MINUTE + 5)
+    await app.scheduler.outbox.post(Destination(f"chat:{group}"), "hi")
+    await app.settle()
+    for _ in range(GROUP_PER_MINUTE + 5):
+        await app.advance(1.5)
+    assert telegram.texts(group) == ["hi"]
 
 
 async def test_results_and_a_group_turn_each_reach_only_their_own_chat(app, telegram, model):

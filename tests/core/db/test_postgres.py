@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack
+from functools import partial
 from unittest.mock import patch
 from urllib.parse import quote
 
@@ -149,18 +150,20 @@ async def test_a_duty_that_an_outage_breaks_is_taken_up_again(database_url):
 
 
 @on_postgres
-async def test_a_stalled_leader_stops_its_sends_before_they_go_on(database_url, monkeypatch):
+@pytest.mark.parametrize("wait", [partial(pace, 0.01), partial(loop_turns, 2)])
+async def test_a_stalled_leader_stops_its_sends_before_they_go_on(database_url, monkeypatch, wait):
+    """The second send is ready to run when the stall ends, and so is ahead of every timer."""
     monkeypatch.setattr(advisory_locks, "LEASE_SECS", 0.5)
     sent = []
 
     async def send():
-        await pace(0.01)
+        await wait()
         sent.append("too late")
 
     async with Member(database_url) as leader:
         await until(lambda: leader.leads)
-        leader.group.fence(sending := asyncio.create_task(send()))
-        await loop_turns()
+        sending = asyncio.create_task(leader.group.fenced(send()))
+        await loop_turns(2)
         stall(0.6)
         await asyncio.wait([sending])
 

@@ -44,7 +44,11 @@ function nothing({ job, status }) {
 
 function row(run) {
   const words = (run.summary ?? run.reason ?? "").slice(0, 200).replaceAll(/\*\*|`|^#+ /gm, "");
-  const undelivered = { failed: "Not delivered", pending: "Not yet delivered" }[run.delivery];
+  const undelivered = {
+    failed: "Not delivered",
+    cancelled: "Not delivered",
+    pending: "Not yet delivered",
+  }[run.delivery];
   return h(
     "li",
     h(
