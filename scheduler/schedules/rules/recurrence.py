@@ -27,6 +27,7 @@ class Recurrence:
         self.rule = rule = rule.completed_from(start)
         self._start = start
         self._days = rule.days
+        self._last_picks: dict[int, dict[date, list[int]]] = {}
         if rule.frequency == Frequency.MONTHLY:  # So that "the first Friday" is that of a month.
             self._days = rule.days._replace(months=rule.days.months or tuple(range(1, 13)))
 
@@ -99,17 +100,24 @@ class Recurrence:
                 return (day.toordinal() - 1 - self._days.week_start) // 7
         return day.toordinal()
 
-    def _at_positions(self, day: date) -> list[int]:
+    def _at_positions(self, day: date) -> Sequence[int]:
         """BYSETPOS counts through all the times of the day's week, month or year."""
-        period, earlier, matching = self._period(day), 0, 0
-        for year in {(day + timedelta(days=reach)).year for reach in (-6, 6)}:
-            days = _days_of_year(self._days, year)
-            first = bisect_left(days, period, key=self._period)
-            earlier += max(bisect_left(days, day) - first, 0)
-            matching += bisect_right(days, period, key=self._period) - first
-        offsets, a_day = self._offsets, len(self._offsets)
-        indexes = _indexes(self._positions, matching * a_day)
-        return [offsets[index % a_day] for index in indexes if index // a_day == earlier]
+        period = self._period(day)
+        if period not in self._last_picks:
+            self._last_picks = {period: self._picks(period, day)}
+        return self._last_picks[period].get(day, ())
+
+    def _picks(self, period: int, within: date) -> dict[date, list[int]]:
+        days: list[date] = []
+        for year in sorted({(within + timedelta(days=reach)).year for reach in (-6, 6)}):
+            of_year = _days_of_year(self._days, year)
+            first = bisect_left(of_year, period, key=self._period)
+            days += of_year[first : bisect_right(of_year, period, first, key=self._period)]
+        picks: dict[date, list[int]] = {}
+        for index in _indexes(self._positions, len(days) * len(self._offsets)):
+            day, time_of_day = divmod(index, len(self._offsets))
+            picks.setdefault(days[day], []).append(self._offsets[time_of_day])
+        return picks
 
 
 @lru_cache(maxsize=4096)
