@@ -167,10 +167,18 @@ class Snapshot(StrictModel):
     paused_until: datetime | None = None
     done_at: datetime | None = None
     overrides_json: str | None = None
+    marked_done_at: datetime | None = None
+    """The change that followed was this Done. Undo takes back no other."""
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        return cls(**{name: getattr(job, name) for name in cls.model_fields})
+        columns = cls.model_fields.keys() - {"marked_done_at"}
+        return cls(**{name: getattr(job, name) for name in columns})
+
+    def needs_restoring(self, job: Job) -> bool:
+        """False if no more than its pause has changed."""
+        is_same = (self.definition, self.overrides_json) == (job.definition, job.overrides_json)
+        return not is_same or self.marked_done_at is not None
 
     def differs_from(self, job: Job) -> bool:
         telling = ("author", "definition", "invalid", "enabled", "paused_until", "overrides_json")
@@ -189,12 +197,13 @@ class Snapshot(StrictModel):
         is_same_job = self.definition == job.definition
         if is_same_job and job.overrides.has_begun_beyond(read_overrides(self.overrides_json), now):
             raise UserError("That time has passed.")
-        stays_held, done_at = job.is_held_in_zone and not spec.timezone, job.done_at
+        stays_held = job.is_held_in_zone and not spec.timezone
+        done_at = None if job.done_at == self.marked_done_at else job.done_at
         for name, value in self:
-            if name not in ("enabled", "paused_until", "runs_made"):
+            if name not in ("enabled", "paused_until", "runs_made", "marked_done_at"):
                 setattr(job, name, value)
         job.follows_author &= not stays_held
-        job.done_at = done_at or job.done_at  # Undo does not take back a Done.
+        job.done_at = done_at or job.done_at
         job.runs_made = max(job.runs_made, self.runs_made)  # A new schedule may have reset it.
         job.name, job.fired_at = spec.name, self.fired_at if moves_back else fired_at
         planning.plan_again(job, now)

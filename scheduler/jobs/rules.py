@@ -12,7 +12,7 @@ from wakeful.core.users import Person
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import MAX_DESTINATION_BYTES, Chat
 from wakeful.scheduler.jobs.spec import JobSpec, is_reserved
-from wakeful.scheduler.schedules.holidays import SHORTEST_MOVED_GAP, default_region, find_region
+from wakeful.scheduler.schedules.holidays import check_holidays, default_region, find_region
 
 JOBS_A_PERSON = 500
 SHORTEST_MODEL_GAP = timedelta(minutes=1)
@@ -91,13 +91,7 @@ def with_region(spec: JobSpec, zone: ZoneInfo, author: Person) -> JobSpec:
     """The region is fixed when the job is saved, so that no trip changes its holidays."""
     region = spec.region and find_region(spec.region)
     if spec.holidays:
-        gap = spec.schedule.shortest_gap()
-        if gap is None:
-            raise UserError("holidays: it goes with a schedule that repeats at set times.")
-        if spec.holidays != "skip" and gap < SHORTEST_MOVED_GAP:
-            raise UserError(
-                "holidays: times less than an hour apart can be skipped, but not moved."
-            )
+        check_holidays(spec.holidays, spec.schedule.shortest_gap())
         region = region or default_region(
             author.region, zone if spec.timezone else author.home_zone
         )

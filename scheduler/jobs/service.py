@@ -177,11 +177,10 @@ class Jobs:
                 return None
             earlier, current = Snapshot.parse_json(job.previous), Snapshot.of(job)
             try:
-                if (earlier.definition, earlier.overrides_json) != (
-                    job.definition,
-                    job.overrides_json,
-                ):
+                if earlier.needs_restoring(job):
                     await self._withdraw(job, now)
+                    if done_at := earlier.marked_done_at:
+                        await Run.filter(job_id=job.id, done_at=done_at).update(done_at=None)
                     earlier.restore(job, self._context.people, now)
                     await self._check_name_is_free(job)
                     await plan_release(self._db, job, now)
@@ -192,6 +191,14 @@ class Jobs:
                 raise UserError(f"That cannot be undone. {error}") from None
             await self.save_revision(job, current, actor)
         return job
+
+    async def undo_last(self, ref: Ref, actor: Actor) -> Change:
+        """For a caller who holds no receipt. It never removes a job."""
+        async with self._db.transaction():
+            job = await self.find(ref, actor)
+            if job.previous is None:
+                raise UserError(f"Job “{job.name}” has no change to take back.")
+            return Change(await self.undo(job.id, job.revision, actor) or job, "updated")
 
     async def approve(self, job_id: int, revision: int, actor: Actor) -> Job:
         """Let this revision of a job run commands unattended."""

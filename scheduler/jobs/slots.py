@@ -89,36 +89,42 @@ class Slots:
             run = await Run.get_or_none(id=run_id)
             job = await self._jobs.of_run(run) if run and not run.done_at else None
             if job and (spec := job.readable_spec) and spec.schedule.waits_for_done:
-                job = await self._count_from_now(job)
+                job, now = await self._jobs.lock(job)
+                had_overrides = bool(job.overrides_json)
+                await self._count_from(job, now)
+                await self._jobs.save(job, had_overrides=had_overrides)
             else:
                 job = None
             await self._outbox.mark_done(run_id, destination)
         return job
 
-    async def done_now(self, ref: Ref, actor: Actor) -> Job:
-        """It was done without a press, perhaps before its reminder came."""
+    async def done_now(self, ref: Ref, actor: Actor) -> Change:
+        """It was done without a press. One that counts from that may be done before it is due."""
         async with self._db.transaction():
-            job = await self._jobs.find(ref, actor)
-            if not job.spec.schedule.waits_for_done:
-                raise UserError(
-                    f"“{job.name}” does not count from when it is done. To leave out its next "
-                    "time, skip it."
-                )
-            job = await self._count_from_now(job)
-            await self._outbox.stop_following(job.id)
-            last = Run.filter(job_id=job.id, has_news=True).order_by("-id")
-            if run := await last.first():
-                await Run.filter(id=run.id, done_at=None).update(done_at=job.done_at)
-        return job
+            job, now = await self._jobs.lock(await self._jobs.find(ref, actor))
+            was_open = await self._close_last_reminder(job, now)
+            if job.problem or not job.spec.schedule.waits_for_done:
+                if not was_open:
+                    raise UserError(
+                        f"“{job.name}” has no reminder open, and does not count from when it is "
+                        "done. To leave out its next time, skip it."
+                    )
+                return Change(job, "unchanged")
+            before = Snapshot.of(job).model_copy(update={"marked_done_at": now})
+            await self._count_from(job, now)
+            await self._jobs.save_revision(job, before, actor)
+        return Change(job, "updated")
 
-    async def _count_from_now(self, job: Job) -> Job:
-        job, now = await self._jobs.lock(job)
+    async def _close_last_reminder(self, job: Job, now: datetime) -> bool:
+        await self._outbox.stop_following(job.id)
+        sent = Run.filter(job_id=job.id, has_news=True, scheduled_for__lte=now)
+        last = await sent.order_by("-id").first()
+        return bool(last and await Run.filter(id=last.id, done_at=None).update(done_at=now))
+
+    async def _count_from(self, job: Job, now: datetime) -> None:
         await planning.withdraw_early_run(self._db, self._outbox, job, planning.CHANGED, now)
-        had_overrides = bool(job.overrides_json)
         job.done_at, job.overrides_json = now, None
         planning.plan_again(job, now)
-        await self._jobs.save(job, had_overrides=had_overrides)
-        return job
 
     async def _lock(self, ref: Ref, actor: Actor) -> tuple[Job, datetime]:
         job, now = await self._jobs.lock(await self._jobs.find(ref, actor))

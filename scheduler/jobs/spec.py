@@ -11,13 +11,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from wakeful.core.errors import UserError
 from wakeful.core.permissions import SHELL
+from wakeful.core.text import count
 from wakeful.core.time.durations import Duration, parse_duration
+from wakeful.core.time.moments import describe_moment
 from wakeful.core.time.zones import ZoneName
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.addresses import Destination, SessionId
 from wakeful.scheduler.schedules.base import Trigger
 from wakeful.scheduler.schedules.event import EventSchedule
-from wakeful.scheduler.schedules.holidays import HolidayTrigger, OnHoliday, calendar_of
+from wakeful.scheduler.schedules.holidays import ON_HOLIDAYS, HolidayTrigger, OnHoliday, calendar_of
 from wakeful.scheduler.schedules.kinds import Schedule
 from wakeful.scheduler.schedules.one_shot import OneShotSchedule
 from wakeful.scheduler.schedules.overrides import StartingTrigger
@@ -244,6 +246,17 @@ class JobSpec(Action):
         if self.holidays and self.region:
             trigger = HolidayTrigger(trigger, self.holidays, calendar_of(self.region), zone)
         return StartingTrigger(trigger, self.starts_at) if self.starts_at else trigger
+
+    def describe_timing(self, zone: ZoneInfo, anchor: datetime, now: datetime) -> str:
+        """When a stored job fires, in words and without the zone's name."""
+        words = self.schedule.describe(zone, now, anchor)
+        if self.holidays:
+            words += f", but {ON_HOLIDAYS[self.holidays].format(self.region)}"
+        if self.starts_at and self.starts_at > now:
+            words += f", from {describe_moment(self.starts_at, zone, now).removesuffix(' 00:00')}"
+        if self.ends_at:
+            words += f", until {describe_moment(self.ends_at, zone, now)}"
+        return f"{words}, {count(self.max_runs, 'time')} in all" if self.max_runs else words
 
     def as_data(self) -> dict[str, Any]:
         """Only what differs from the defaults, name and schedule first."""

@@ -16,10 +16,22 @@ if TYPE_CHECKING:
     from holidays import HolidayBase
 
 OnHoliday = Literal["skip", "before", "after"]
-SHORTEST_MOVED_GAP = timedelta(hours=1)
+ON_HOLIDAYS = {
+    "skip": "not on public holidays in {}",
+    "before": "the working day before on public holidays in {}",
+    "after": "the working day after on public holidays in {}",
+}
+_SHORTEST_MOVED_GAP = timedelta(hours=1)
 _DAY = timedelta(days=1)
 _SEARCHED = 40 * 366 * _DAY
 _CODE_OF = {"UK": "GB"}
+
+
+def check_holidays(how: OnHoliday, shortest_gap: timedelta | None) -> None:
+    if shortest_gap is None:
+        raise UserError("holidays: it goes with a schedule that repeats at set times.")
+    if how != "skip" and shortest_gap < _SHORTEST_MOVED_GAP:
+        raise UserError("holidays: times less than an hour apart can be skipped, but not moved.")
 
 
 def find_region(text: str) -> str:

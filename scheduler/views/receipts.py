@@ -45,8 +45,13 @@ class Receipts:
             lines.append("You are now its author: it runs with your rights.")
         if self.asks_for_zone(job):
             lines.append(_ask_for_zone(actor))
-        undo = button("Undo", Verb.UNDO, job.id, job.revision)
-        return Notice("\n".join(lines), [] if change.kind == "unchanged" else [undo])
+        return Notice("\n".join(lines), _undo(change))
+
+    def brief(self, heading: str, change: Change) -> Notice:
+        """One line, for a change that leaves the job's definition as it is."""
+        state = describe_state(change.job, self._context.clock.now())
+        parts = (f"{heading}: {change.job.name}", state.removeprefix(heading.lower()).lstrip(": "))
+        return Notice(", ".join(filter(None, parts)), _undo(change))
 
     def asks_for_zone(self, job: Job) -> bool:
         """Its times are in UTC only because its author's zone is unknown."""
@@ -207,6 +212,11 @@ def _bulleted(lines: Sequence[str], total: int | None = None) -> list[str]:
     return [f"• {line}" for line in lines[:_MOST_LISTED]] + (
         [f"and {more:,} more"] if more > 0 else []
     )
+
+
+def _undo(change: Change) -> list[Button]:
+    undo = button("Undo", Verb.UNDO, change.job.id, change.job.revision)
+    return [] if change.kind == "unchanged" else [undo]
 
 
 def _undo_all(change_id: int | None) -> list[Button]:

@@ -3,16 +3,9 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from wakeful.core.text import count
 from wakeful.core.time.moments import describe_moment
 from wakeful.scheduler.outbox.buttons import Button
 from wakeful.scheduler.tables import Job
-
-_ON_HOLIDAYS = {
-    "skip": "not on public holidays in {}",
-    "before": "the working day before on public holidays in {}",
-    "after": "the working day after on public holidays in {}",
-}
 
 
 class Notice(NamedTuple):
@@ -36,16 +29,8 @@ def next_times(job: Job, most: int, end: datetime | None = None) -> list[datetim
 
 
 def describe_schedule(job: Job, now: datetime) -> str:
-    if (spec := job.readable_spec) is None:
-        return "unreadable"
-    words = spec.schedule.describe(job.tz, now, job.counts_from)
-    if spec.holidays:
-        words += f", but {_ON_HOLIDAYS[spec.holidays].format(spec.region)}"
-    if spec.starts_at and spec.starts_at > now:
-        words += f", from {describe_moment(spec.starts_at, job.tz, now).removesuffix(' 00:00')}"
-    if spec.ends_at:
-        words += f", until {describe_moment(spec.ends_at, job.tz, now)}"
-    return f"{words}, {count(spec.max_runs, 'time')} in all" if spec.max_runs else words
+    spec = job.readable_spec
+    return spec.describe_timing(job.tz, job.counts_from, now) if spec else "unreadable"
 
 
 def describe_state(job: Job, now: datetime) -> str:

@@ -16,11 +16,16 @@ from wakeful.gateway.store import Store, open_store
 from wakeful.scheduler.jobs.service import Change
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.jobs.transfer import export_jobs, import_jobs
-from wakeful.scheduler.views.text import describe_state
 
 _NOT_RESET = {"name", "schedule", "prompt", "say", "command", "enabled"}
 
 MAX_IMPORT_BYTES = 200_000_000
+
+_Day = Annotated[
+    str | None, Argument(metavar="[DATE]", help="A day or one time. Default: the next time.")
+]
+_NameOrAll = Annotated[str | None, Argument(metavar="[NAME]", help="The job's name or id.")]
+_All = Annotated[bool, Option("--all", help="All of your own jobs.")]
 
 
 @with_job_options
@@ -29,7 +34,10 @@ async def add(
     name: Annotated[str, Argument(metavar="NAME", help="A name of your choice.")],
     as_json: AsJson = False,
 ) -> None:
-    """Give when (--cron, --every, --at, --in or --on) and what (--prompt, --say or --command)."""
+    """Say when: --cron, --rrule, --every, --after-done, --at, --in or --on.
+
+    Say what: --prompt, --say or --command.
+    """
     spec = JobSpec.parse({"name": name} | completed(options.fields(), {}))
     async with open_jobs() as store:
         _show(store, await store.scheduler.jobs.add(spec, store.owner), as_json=as_json)
@@ -59,15 +67,67 @@ async def update(
         _show(store, change, as_json=as_json)
 
 
-async def pause(name: JobName) -> None:
+async def skip(name: JobName, day: _Day = None, as_json: AsJson = False) -> None:
     async with open_jobs() as store:
-        say(f"Paused: {(await store.scheduler.jobs.pause(name, store.owner)).job.name}")
+        _show(store, await store.scheduler.slots.skip(name, store.owner, day), as_json=as_json)
 
 
-async def resume(name: JobName) -> None:
+async def move(
+    name: JobName,
+    to: Annotated[str, Option(metavar="TIME", help="A time of day, a day, or both.")],
+    day: _Day = None,
+    as_json: AsJson = False,
+) -> None:
     async with open_jobs() as store:
-        job = (await store.scheduler.jobs.resume(name, store.owner)).job
-        say(f"Resumed: {job.name}, {describe_state(job, store.context.clock.now())}")
+        _show(store, await store.scheduler.slots.move(name, store.owner, to, day), as_json=as_json)
+
+
+async def done(name: JobName) -> None:
+    """Its repeats stop, and a job made with --after-done counts from now."""
+    async with open_jobs() as store:
+        change = await store.scheduler.slots.done_now(name, store.owner)
+        say(store.scheduler.receipts.brief("Done", change).text)
+
+
+async def pause(
+    name: _NameOrAll = None,
+    every_job: _All = False,
+    until: Annotated[
+        str | None, Option(metavar="TIME", help="Resume by itself then, or as that day begins.")
+    ] = None,
+) -> None:
+    _require_one_of(name, every_job=every_job)
+    async with open_jobs() as store:
+        scheduler = store.scheduler
+        if name is None:
+            receipt = scheduler.receipts.for_bulk(await scheduler.bulk.pause(store.owner, until))
+        else:
+            change = await scheduler.jobs.pause(name, store.owner, until)
+            receipt = scheduler.receipts.brief("Paused", change)
+        say(receipt.text)
+
+
+async def resume(name: _NameOrAll = None, every_job: _All = False) -> None:
+    _require_one_of(name, every_job=every_job)
+    async with open_jobs() as store:
+        scheduler = store.scheduler
+        if name is None:
+            receipt = scheduler.receipts.for_bulk(await scheduler.bulk.resume(store.owner))
+        else:
+            change = await scheduler.jobs.resume(name, store.owner)
+            receipt = scheduler.receipts.brief("Resumed", change)
+        say(receipt.text)
+
+
+def _require_one_of(name: str | None, *, every_job: bool) -> None:
+    if every_job == (name is not None):
+        raise UserError("Give either a job's name or --all.")
+
+
+async def undo(name: JobName, as_json: AsJson = False) -> None:
+    """Such as an update, a skip or a pause. A second undo makes that change again."""
+    async with open_jobs() as store:
+        _show(store, await store.scheduler.jobs.undo_last(name, store.owner), as_json=as_json)
 
 
 async def approve(name: JobName) -> None:

@@ -19,12 +19,12 @@ _Texts = list[str] | None
 _Number = int | None
 _Switch = bool | None
 
-_SCHEDULES = "--cron, --every, --at, --in and --on"
+_SCHEDULES = "--cron, --rrule, --every, --after-done, --at, --in and --on"
 _MAX_FILTER_BYTES = 100_000
 _AS_GIVEN = (
     *("say", "command", "timezone", "notify", "session_mode", "session_id", "mode", "missed"),
     *("max_retries", "delete_after_run", "until", "max_runs", "model", "ready_by", "nag"),
-    "enabled",
+    *("enabled", "starts", "holidays", "region", "paused_until"),
 )
 
 
@@ -32,10 +32,19 @@ def _option(value: str, meaning: str, *names: str) -> Any:
     return Option(*names, metavar=value, help=meaning)
 
 
+Starts = Annotated[
+    _Text, _option("TIME", "Nothing before this. Intervals and rules count from it.")
+]
+Holidays = Annotated[_Text, _option("HOW", "On a public holiday: skip, before or after.")]
+Region = Annotated[_Text, _option("CODE", "Whose holidays, such as DE-BY.")]
+
+
 @dataclass(frozen=True, kw_only=True)
 class JobOptions:
     cron: Annotated[_Text, _option("EXPR", "Five cron fields, or six with seconds first.")] = None
+    rrule: Annotated[_Text, _option("RULE", "Such as FREQ=DAILY;INTERVAL=3;BYHOUR=9.")] = None
     every: Annotated[_Text, _option("DUR", "An interval, such as 90s, 1h30m or 2d.")] = None
+    after_done: Annotated[_Text, _option("DUR", "This long after it was last done.")] = None
     at: Annotated[_Text, _option("TIME", 'Once, such as "tomorrow 9:00".')] = None
     in_: Annotated[_Text, _option("DUR", "Once, this long from now.", "--in")] = None
     on: Annotated[_Text, _option("EVENT", "At each event of this type.")] = None
@@ -57,7 +66,10 @@ class JobOptions:
     nag: Annotated[_Text, _option("DUR", "Repeat until Done is pressed.")] = None
     once: Annotated[bool, Option("--once", help="The same as --max-runs 1.")] = False
     max_runs: Annotated[_Number, _option("N", "End after this many runs.")] = None
+    starts: Starts = None
     until: Annotated[_Text, _option("TIME", "End at this time.")] = None
+    holidays: Holidays = None
+    region: Region = None
     delete_after_run: Annotated[_Switch, Option(help="Remove a one-shot that succeeded.")] = None
     ready_by: Annotated[_Switch, Option(help="Start early, and deliver on the dot.")] = None
     mode: Annotated[_Text, _option("HOW", "exclusive or concurrent.")] = None
@@ -77,6 +89,7 @@ class JobOptions:
     check_url: Annotated[_Text, _option("URL", "Go on only if this page changed.")] = None
     check_selector: Annotated[_Text, _option("CSS", "The part of that page to watch.")] = None
     enabled: Annotated[_Switch, Option("--enabled/--paused", help="Whether it fires.")] = None
+    paused_until: Annotated[_Text, _option("TIME", "Pause it until then.")] = None
 
     def fields(self) -> dict[str, Any]:
         """The fields that the options set. `schedule` and `check` may be partial."""
@@ -98,7 +111,9 @@ class JobOptions:
     def _schedule(self) -> dict[str, Any]:
         kinds = [
             ("cron", "expr", self.cron),
+            ("rrule", "rule", self.rrule),
             ("interval", "every_ms", _milliseconds(self.every)),
+            ("after_done", "every", self.after_done),
             ("one_shot", "at", self.at),
             ("one_shot", "in", self.in_),
             ("event", "event_type", self.on),

@@ -37,7 +37,8 @@ async def test_every_job_field_has_an_option(cli, tmp_path, monkeypatch):
         "--notify on_failure --nag 5m --max-runs 4 --until 2099-01-01T00:00Z --delete-after-run "
         "--ready-by --mode concurrent --missed skip --max-retries 0 --timeout 2m --session cli "
         "--session-mode main --model fake/other --tools Read,Grep --workspace . --paused "
-        "--check-url https://example.org/ --check-selector .price",
+        "--check-url https://example.org/ --check-selector .price --starts 2098-01-01T00:00Z "
+        "--holidays skip --region de-by --paused-until 2098-02-01T00:00Z",
     )
 
     assert {field: job[field] for field in JobSpec.model_fields} == {
@@ -64,6 +65,10 @@ async def test_every_job_field_has_an_option(cli, tmp_path, monkeypatch):
         "tools": ["Read", "Grep"],
         "workspace": str(tmp_path),
         "enabled": False,
+        "starts": "2098-01-01T00:00:00Z",
+        "holidays": "skip",
+        "region": "DE-BY",
+        "paused_until": "2098-02-01T00:00:00Z",
         "check": {"command": None, "url": "https://example.org/", "selector": ".price"},
     }
 
