@@ -69,6 +69,7 @@ class Approval(Table):
     call = CharField(max_length=300)
     person_id = fields.BigIntField()
     question: Text[str] = Text()
+    subject: Text[str | None] = Text(null=True)  # What "Always allow" would allow.
     allowed = fields.BooleanField(null=True)
     asked_at: Instant[datetime] = Instant()
 
@@ -105,6 +106,27 @@ class Spend(Table):
     class Meta:
         table = "spend"
         unique_together = (("day", "person_id", "purpose"),)
+
+
+class Allowance(Table):
+    """A host or a tool that a person's runs may use even after reading outside text."""
+
+    id = fields.BigIntField(primary_key=True)
+    person_id = fields.BigIntField()
+    subject = CharField(max_length=300)
+
+    class Meta:
+        table = "allowances"
+        unique_together = (("person_id", "subject"),)
+
+
+class DictatedFile(Table):
+    """A workspace file that was written after reading outside text."""
+
+    digest = CharField(max_length=64, primary_key=True)  # Of its path.
+
+    class Meta:
+        table = "dictated_files"
 
 
 class Monitor(Table):

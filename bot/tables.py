@@ -24,6 +24,7 @@ class Arrival(Table):
 class Invite(Table):
     digest = CharField(max_length=64, primary_key=True)
     makes_owner = fields.BooleanField()
+    invitation = fields.BigIntField(null=True)  # The number of the /invite that it answers.
     expires_at: Instant[datetime] = Instant()
 
     class Meta:

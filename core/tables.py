@@ -18,6 +18,9 @@ class Profile(Table):
     region: Text[str | None] = Text(null=True)  # Whose public holidays they keep.
     quiet_hours: Text[str | None] = Text(null=True)
     invited = fields.BooleanField(default=False)
+    invitation = fields.BigIntField(null=True)  # The number of the one that let them in.
+    # If set, they get no lifecycle results, and nothing of jobs addressed to all before then.
+    left_out_at: Instant[datetime | None] = Instant(null=True)
 
     class Meta:
         table = "profiles"

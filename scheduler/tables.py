@@ -89,6 +89,9 @@ class Job(Table):
     approved = fields.BooleanField(default=False)
     wakes: Text[SessionId | None] = _text_of(SessionId, null=True)  # What a wake-up continues.
     depth = IntField(default=0)
+    untrusted = fields.BooleanField(null=True)  # Of a wake-up: outside text may have dictated it.
+    named_hosts: Text[str | None] = Text(null=True)  # Of a wake-up: those that its person named.
+    addressed_at: Instant[datetime | None] = Instant(null=True)  # When an edit sent it to all.
 
     enabled = fields.BooleanField(default=True)
     pause_kind = CharField(max_length=24, null=True)  # A `PauseKind`, while it is paused.
