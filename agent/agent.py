@@ -74,7 +74,7 @@ class Agent:
             lambda: settings().model,
             self.models,
             self.sessions,
-            Histories(context.db, self.sessions),
+            Histories(context, scheduler.runs, self.sessions),
             self.memory,
             self.toolbox,
             self.budget,
@@ -99,7 +99,7 @@ class Agent:
             FileTools(context, self.rights, outbox),
             SearchTools(self.rights),
             WebTools(self.network),
-            MemoryTools(home, self.memory),
+            MemoryTools(context, self.memory),
             WorkTools(clock, commands, self.tasks, conversation.answer),
         ):
             self.toolbox.add(family.tools())

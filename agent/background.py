@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
-from wakeful.agent.conversation.prompts import untrusted
 from wakeful.agent.tables import Monitor
 from wakeful.agent.tools.patterns import line_matcher
 from wakeful.agent.tools.wakeups import continuation
+from wakeful.agent.trust.marks import untrusted
 from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.errors import NotAllowedError, NotFoundError, UserError
 from wakeful.core.loops import stop

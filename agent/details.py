@@ -25,6 +25,8 @@ class Details(BaseModel):
 
     untrusted: bool = False
     """Its run wrote it after reading outside text."""
+    author: int | None = None
+    """Whose run wrote it. Version 0.1 did not record that."""
 
     # Of a user's message or a note.
     preamble: str | None = None

@@ -41,6 +41,8 @@ class Turn:
     """Where the jobs that wait for its result send theirs."""
     context_tokens: int = 100_000
     """How much its model can read at once. The conversation sets it before any tool is called."""
+    second_hand: str = ""
+    """The outside text in its history. The conversation sets this too."""
 
     @property
     def has_small_context(self) -> bool:
@@ -79,7 +81,8 @@ class Turn:
 
     @property
     def untrusted(self) -> bool:
-        return is_untrusted(self.run)
+        """It has outside text before it, at first or at second hand."""
+        return is_untrusted(self.run) or self.run.checkpoint.second_hand
 
     @property
     def confined(self) -> bool:

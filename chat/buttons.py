@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from wakeful.agent.approvals import Approvals
+from wakeful.agent.agent import Agent
 from wakeful.chat.job_pages import JobPages, needs_confirming
 from wakeful.chat.members import Members
 from wakeful.core.errors import NotFoundError
@@ -47,7 +47,7 @@ def buttons_after(pressed: str, buttons: Sequence[Button]) -> list[Button]:
 
 class Buttons:
     def __init__(
-        self, scheduler: Scheduler, approvals: Approvals, pages: JobPages, members: Members
+        self, scheduler: Scheduler, agent: Agent, pages: JobPages, members: Members
     ) -> None:
         self._context = scheduler.context
         self._jobs = scheduler.jobs
@@ -56,7 +56,8 @@ class Buttons:
         self._bulk = scheduler.bulk
         self._receipts = scheduler.receipts
         self._outbox = scheduler.outbox
-        self._approvals = approvals
+        self._approvals = agent.approvals
+        self._sessions = agent.sessions
         self._pages = pages
         self._members = members
 
@@ -103,12 +104,17 @@ class Buttons:
         """The buttons under a job's receipt, result or failure."""
         match parts:
             case [Verb.UNDO, int(job_id), int(revision)]:
-                await self._job(job_id, actor)
+                job = await self._job(job_id, actor)
                 kept = await self._jobs.undo(job_id, revision, actor)
+                # The name of another person's job is outside text.
+                name = f"“{job.name}”" if job.author == actor.person.id else f"id {job.id}"
+                state = "is as it was before" if kept else "does not exist"
+                await self._note_undo(actor, f"The job {name} {state}.")
                 state = f"{kept.name} is as it was" if kept else "it is not scheduled"
                 return PressResult(f"Undone: {state}.")
             case [Verb.UNDO_ALL, int(change_id)]:
                 undone = await self._bulk.undo(change_id, actor)
+                await self._note_undo(actor, "Their jobs and zone are as they were before it.")
                 return PressResult("Undone.", self._receipts.for_bulk(undone))
             case [Verb.MOVE_ONE_SHOTS, int(change_id)]:
                 moved = await self._bulk.move_one_shots(change_id, actor)
@@ -147,6 +153,11 @@ class Buttons:
                 line = await self._members.remove(person_id, actor.person)
                 return PressResult(line, self._members.listing())
         return None
+
+    async def _note_undo(self, actor: Actor, outcome: str) -> None:
+        if actor.origin:
+            told = f"The user pressed Undo, so a receipt above no longer holds. {outcome}"
+            await self._sessions.tell_model(actor.origin, told)
 
     async def _job(self, job_id: int, actor: Actor) -> Job:
         try:

@@ -32,8 +32,13 @@ class Quote(NamedTuple):
     """The earlier message that a reply is about."""
 
     text: str
-    """As the model is to read it."""
     from_outside: bool = False
+    """Neither the person nor Wakeful sent it."""
+    is_ours: bool = False
+    """Wakeful sent it, though the words may be anyone's."""
+    author: str | None = None
+    problem: str = ""
+    """Why its file is not available."""
     attachments: Sequence[Attachment] = ()
     buttons: Sequence[Button] = ()
     """They tell which question or reminder it was."""
@@ -47,6 +52,7 @@ class Incoming:
     said_at: datetime
     attachments: Sequence[Attachment] = ()
     is_forwarded: bool = False
+    forwarded_from: str | None = None
     quote: Quote | None = None
     dropped: int = 0
     """For /stop: how many earlier messages the face still held, and has thrown away."""

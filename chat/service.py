@@ -1,12 +1,15 @@
 """Takes what a person says on any face: a command, an answer to a question, or a turn."""
 
+from textwrap import indent
+
 from wakeful.agent.agent import Agent
-from wakeful.agent.conversation.prompts import untrusted
 from wakeful.agent.questions import Subject, close_question
+from wakeful.agent.trust.marks import untrusted
+from wakeful.agent.trust.quotes import provenance_of
 from wakeful.chat import commands
 from wakeful.chat.answers import Answers
 from wakeful.chat.buttons import Buttons
-from wakeful.chat.incoming import Incoming
+from wakeful.chat.incoming import Incoming, Quote
 from wakeful.chat.invocation import Installation, Invocation, Outcome
 from wakeful.chat.job_pages import JobPages
 from wakeful.chat.members import Members
@@ -28,7 +31,7 @@ class ChatService:
         self._pages = JobPages(self._context, scheduler.jobs, scheduler.receipts)
         self._members = Members(self._context.people, installation.listed_ids)
         self._answers = Answers(scheduler, agent)
-        self.buttons = Buttons(scheduler, agent.approvals, self._pages, self._members)
+        self.buttons = Buttons(scheduler, agent, self._pages, self._members)
         self.transcripts = Transcripts(self._context.db, agent, self.buttons)
         self.turns = Turns(scheduler, agent)
         ModelSwitch(agent, installation.save_model).register()
@@ -69,20 +72,31 @@ class ChatService:
     async def _queue(self, message: Incoming) -> Run:
         text = message.text or ("(A file with no message.)" if message.attachments else "Hello")
         if message.is_forwarded:
-            text = f"A forwarded message:\n{untrusted(text)}"
+            text = f"A forwarded message:\n{untrusted(text, message.forwarded_from)}"
         has_model = self._agent.models.default_name is not None
         if has_model and not message.person.zone_is_known:  # What comes next answers the model.
             await close_question(self._context, Subject.CITY, message.actor)
         # With no model, the quoted text would be read as part of a reminder.
-        quote = message.quote if has_model else None
+        quote = await self._traced(message.quote, message) if message.quote and has_model else None
+        attachments = [*(quote.attachments if quote else ()), *message.attachments]
+        # People send their own photos, but mostly other people's documents.
+        has_document = any(not one.media_type.startswith("image/") for one in attachments)
         return await self.turns.say(
             message.person,
             message.session,
-            f"{quote.text}\n\n{text}" if quote else text,
+            f"{_for_the_model(quote)}\n\n{text}" if quote else text,
             said_at=message.said_at,
-            attachments=[*(quote.attachments if quote else ()), *message.attachments],
-            untrusted=message.is_forwarded or bool(quote and quote.from_outside),
+            attachments=attachments,
+            untrusted=message.is_forwarded or has_document or bool(quote and quote.from_outside),
         )
+
+    async def _traced(self, quote: Quote, message: Incoming) -> Quote:
+        if not quote.is_ours:
+            return quote
+        is_outside, author = await provenance_of(quote.text, message.session, message.person)
+        is_named = author is not None and not message.person.has_id(author)
+        name = self._context.people.name_of(author) if is_named else None
+        return quote._replace(from_outside=is_outside, author=name)
 
     def _invocation(self, message: Incoming, words: str) -> Invocation:
         return Invocation(
@@ -97,3 +111,9 @@ class ChatService:
             members=self._members,
             turns=self.turns,
         )
+
+
+def _for_the_model(quote: Quote) -> str:
+    shown = untrusted(quote.text, quote.author) if quote.from_outside else indent(quote.text, "> ")
+    problem = f"\nIts file is not available: {quote.problem}" if quote.problem else ""
+    return f"In reply to:\n{shown}{problem}"

@@ -7,7 +7,8 @@ from typing import Self
 
 from wakeful.core.errors import UserError
 
-LIFECYCLE_FILES = ("BOOTSTRAP.md", "BOOT.md", "HEARTBEAT.md")
+HEARTBEAT_FILE = "HEARTBEAT.md"
+LIFECYCLE_FILES = ("BOOTSTRAP.md", "BOOT.md", HEARTBEAT_FILE)
 WORKSPACE_JOBS = Path(".wakeful/cron")
 """Where a project folder keeps its job files."""
 
@@ -63,8 +64,16 @@ class Home:
         """Copies of files that wait to be sent."""
         return self.path / "outgoing"
 
+    @property
+    def versions(self) -> Path:
+        """What files held before they were overwritten."""
+        return self.path / "versions"
+
     def folder_of(self, person_id: int) -> Path:
         return self.path / "users" / str(person_id)
+
+    def folder_of_group(self, chat_id: int) -> Path:
+        return self.path / "groups" / str(abs(chat_id))
 
     def locate(self, path: str) -> Path:
         """A path from a setting or a job: `~` is expanded, and a relative one starts here."""

@@ -46,6 +46,10 @@ class Person:
     quiet_hours: DailyWindow | None
     tools: tuple[str, ...]
 
+    def has_id(self, person_id: int | None) -> bool:
+        """The owner also has the one from before they had a Telegram account."""
+        return person_id == self.id or (self.is_owner and person_id == UNPAIRED_OWNER)
+
 
 class People:
     """Answers from memory. `refresh` reads what another process changed."""
@@ -82,6 +86,13 @@ class People:
         if person_id in listed or (listed and profile and profile.invited):
             return self._describe(person_id)
         return None
+
+    def name_of(self, person_id: int | None) -> str:
+        """For saying whose words something is. They may have been removed since."""
+        profile = self._profiles.get(person_id) if person_id else None
+        if profile and profile.name:
+            return f"{profile.name} (user {person_id})"
+        return f"user {person_id}" if person_id else "someone else"
 
     def whereabouts(self, person_id: int) -> Whereabouts:
         profile = self._profiles.get(person_id)

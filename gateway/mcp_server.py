@@ -38,7 +38,7 @@ class _ClientCall:
     def confirm_if_untrusted(self, what: str) -> None:
         pass
 
-    def quote_outside(self, text: str) -> str:
+    def quote_outside(self, text: str, author: str | None = None) -> str:
         return text
 
     def show(self, notice: Notice) -> str:

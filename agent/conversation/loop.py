@@ -77,6 +77,9 @@ class Conversation:
         entries = await self.sessions.of_turn(turn)
         told = await self.models.context_tokens(turn.request.action.model)
         turn = self._with_context(turn, told)
+        if outside_text := history.outside_text:
+            turn = replace(turn, second_hand=outside_text)
+            await self.sessions.mark(turn, Checkpoint(second_hand=True))
         if not entries:
             preamble = prompts.preamble(turn, self.context.clock.now())
             entries = [await self.sessions.begin(turn, text, preamble)]

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from wakeful.agent.conversation.prompts import untrusted
 from wakeful.agent.shell.commands import ShellCommands
 from wakeful.agent.sources.pages import read_page
+from wakeful.agent.trust.marks import untrusted
 from wakeful.agent.turn import Turn
 from wakeful.core.context import Context
 from wakeful.core.errors import UserError

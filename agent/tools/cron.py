@@ -17,6 +17,7 @@ from wakeful.agent.reminders.saving import named_after_its_text
 from wakeful.agent.tools import cron_arguments
 from wakeful.agent.tools.cron_arguments import Fields, Moment, NoTimeError
 from wakeful.agent.tools.tool import AnyArguments, Caller, NoArguments, ToolFamily, tool
+from wakeful.agent.trust.marks import is_taken_from
 from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.errors import NotAllowedError
 from wakeful.core.permissions import SHELL, ToolSettings
@@ -112,7 +113,10 @@ class CronTools(ToolFamily):
         change = await self._jobs.update(job.id, changes, actor)
         after = change.job.readable_spec
         anew = bool(after and not (before and before.executes == after.executes))
-        return await self._conclude(call, change, executes_anew=anew)
+        if anew and job.author != actor.person.id:  # Their words would run with new rights.
+            call.approves(f"Make this job your own?\n{self._in_full(change.job, actor)}")
+        result = await self._conclude(call, change, executes_anew=anew)
+        return self._attributed(call, job.author, result)
 
     @tool(
         "CronList",
@@ -125,7 +129,10 @@ class CronTools(ToolFamily):
         _require_discretion(call)
         now = self._clock.now()
         jobs = await self._jobs.listing(call.actor).newest(_JOBS_LISTED + 1)
-        lines = [_listed(job, call.actor, now) for job in jobs[:_JOBS_LISTED]]
+        lines = [
+            self._attributed(call, job.author, _listed(job, call.actor, now))
+            for job in jobs[:_JOBS_LISTED]
+        ]
         more = [f"Only the newest {_JOBS_LISTED} are listed."] if len(jobs) > _JOBS_LISTED else []
         return "\n".join(lines + more) or "There are no jobs."
 
@@ -134,7 +141,7 @@ class CronTools(ToolFamily):
         require_change_was_asked(call.turn)
         job = await self._jobs.remove(arguments.name, call.actor)
         call.confirm_if_untrusted(f"Delete the job “{job.name}”?")
-        return call.show(Notice(f"Deleted: {job.name}"))
+        return self._attributed(call, job.author, call.show(Notice(f"Deleted: {job.name}")))
 
     @tool("CronRun", "Run a job now.", atomic=True, chat_only=True)
     async def run(self, call: Caller, arguments: Named) -> str:
@@ -154,9 +161,10 @@ class CronTools(ToolFamily):
             _for_a_model(view, person.zone, room) for view in await self._scheduler.view_runs(runs)
         ]
         text = json.dumps(views, ensure_ascii=False)
+        if other := next((run for run in runs if not person.has_id(run.author)), None):
+            return self._attributed(call, other.author, text)
         quotes_outside = is_private and any(
-            (run.reason or run.summary) and (is_untrusted(run) or run.author != person.id)
-            for run in runs
+            (run.reason or run.summary) and is_untrusted(run) for run in runs
         )
         return call.quote_outside(text) if quotes_outside else text
 
@@ -166,6 +174,12 @@ class CronTools(ToolFamily):
         call.confirm_if_untrusted(f"Set your time zone to {zone_label(zone.key)}?")
         moved = await self._scheduler.bulk.set_zone(call.actor.person, zone)
         return call.show(self._scheduler.receipts.for_zone(moved))
+
+    def _attributed(self, call: Caller, author: int, text: str) -> str:
+        """What is said of another person's job quotes them, if only by its name."""
+        if call.actor.person.has_id(author):
+            return text
+        return call.quote_outside(text, self._scheduler.context.people.name_of(author))
 
     def _moment(self, actor: Actor, job: Job | None = None) -> Moment:
         """A job's times are read in its author's zone, whoever changes it."""
@@ -183,7 +197,7 @@ class CronTools(ToolFamily):
                 job = await self._jobs.approve(job.id, job.revision, call.actor)
         elif change.kind == "created" and may_be_invented(job.spec.body, call.turn):
             call.approves(f"Save this job?\n{in_full}")
-        elif change.kind != "unchanged":
+        elif change.kind != "unchanged" and not _is_own_reminder(change, call.turn):
             call.confirm_if_untrusted(f"Save this job?\n{in_full}")
         call.progress |= Checkpoint(jobs_saved=True)
         # Outside a chat, the receipt must not point to chat commands.
@@ -214,6 +228,17 @@ def _read_new_job(given: Fields, moment: Moment, request: ReadRequest | None) ->
         if not (is_first and request.concerns(cron_arguments.text_of(given))):
             raise
         return cron_arguments.read_new_job(given, moment, timing=request.timing)
+
+
+def _is_own_reminder(change: Change, turn: Turn | None) -> bool:
+    """Outside text in the history need not hold up a new, plain reminder for this chat."""
+    if turn is None or change.kind != "created" or is_untrusted(turn.run):
+        return False
+    spec = change.job.spec
+    if not spec.is_instant or spec.deliver not in (None, "origin") or spec.session_id:
+        return False
+    said = turn.request.action.body
+    return not is_taken_from(spec.body, turn.second_hand, rather_than=said)
 
 
 def _listed(job: Job, actor: Actor, now: datetime) -> str:

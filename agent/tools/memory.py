@@ -7,12 +7,13 @@ from operator import or_
 from pydantic import Field
 from tortoise.expressions import Q
 
+from wakeful.agent.conversation.exchanges import is_another_s
 from wakeful.agent.memory import Memory, read_or_explain
 from wakeful.agent.tables import Entry, Role, Session
 from wakeful.agent.tools.tool import Call, ToolFamily, tool
 from wakeful.agent.turn import Turn
+from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError
-from wakeful.core.home import Home
 from wakeful.core.text import cut_middle
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.addresses import SessionId
@@ -33,8 +34,9 @@ class RecallArguments(StrictModel):
 
 
 class MemoryTools(ToolFamily):
-    def __init__(self, home: Home, memory: Memory) -> None:
-        self._home = home
+    def __init__(self, context: Context, memory: Memory) -> None:
+        self._home = context.home
+        self._people = context.people
         self._memory = memory
 
     @tool("Remember", "Save a lasting fact to memory.", essential=True)
@@ -42,7 +44,10 @@ class MemoryTools(ToolFamily):
         person = call.turn.person
         if arguments.shared and not person.is_owner:
             raise NotAllowedError("Refused: only the owner may change the shared memory.")
-        call.confirm_if_untrusted(f"Remember this?\n{arguments.text}")
+        question = f"Remember this?\n{arguments.text}"
+        if arguments.shared:
+            call.confirm_if_shared(question, self._people, self._people.allowed_ids)
+        call.confirm_if_untrusted(question)
         path = self._home.memory if arguments.shared else self._memory.files_of(person)[1]
         self._memory.remember(path, arguments.text)
         return "Remembered."
@@ -56,11 +61,13 @@ class MemoryTools(ToolFamily):
         said = {
             _describe(entry, turn, words): entry for entry in await _earlier_entries(turn, words)
         }
-        found = [
-            call.quote_outside(line) if said[line].details.untrusted else line
-            for line in _best(list(said), words)
-        ]
+        found = [self._attributed(call, said[line], line) for line in _best(list(said), words)]
         return "\n".join(_best(facts, words) + found) or "Nothing was found."
+
+    def _attributed(self, call: Call, entry: Entry, line: str) -> str:
+        if is_another_s(entry.role, entry.details, SessionId(entry.session), call.turn.person):
+            return call.quote_outside(line, self._people.name_of(entry.details.author))
+        return call.quote_outside(line) if entry.details.untrusted else line
 
 
 async def _earlier_entries(turn: Turn, words: list[str]) -> list[Entry]:

@@ -1,6 +1,6 @@
 """What a tool is, and what one call of it may ask of the person."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import (
@@ -15,22 +15,24 @@ from typing import (
     get_type_hints,
 )
 
-from wakeful.agent.conversation.prompts import untrusted
 from wakeful.agent.details import ShownFile
 from wakeful.agent.llm.messages import ToolSpec
 from wakeful.agent.mcp.schemas import Schema
 from wakeful.agent.tools.arguments import read_arguments
 from wakeful.agent.tools.schemas import compact, schema_of
+from wakeful.agent.trust.marks import untrusted
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError
 from wakeful.core.permissions import SHELL, permits
-from wakeful.core.users import Person
+from wakeful.core.text import joined
+from wakeful.core.users import People, Person
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.views.text import Notice
 
 LONGEST_RESULT = 30_000
+ASKING_FIRST = "I have read outside text or another person's words, so I am asking first."
 OUTCOME_UNKNOWN = (
     "This call was interrupted: outcome unknown. It may or may not have taken effect, "
     "so check before you repeat it."
@@ -63,7 +65,7 @@ class Caller(Protocol):
 
     def confirm_if_untrusted(self, what: str) -> None: ...
 
-    def quote_outside(self, text: str) -> str: ...
+    def quote_outside(self, text: str, author: str | None = None) -> str: ...
 
     def show(self, notice: Notice) -> str:
         """Put a receipt before the person, and give the tool's result."""
@@ -106,12 +108,20 @@ class Call:
 
     def confirm_if_untrusted(self, what: str) -> None:
         if self.turn.untrusted:
-            self.confirm(f"I have read outside text in this turn, so I am asking first.\n{what}")
+            self.confirm(f"{ASKING_FIRST}\n{what}")
 
-    def quote_outside(self, text: str) -> str:
+    def confirm_if_shared(self, what: str, people: People, reached: Iterable[int]) -> None:
+        """What is said in private reaches others only if the person agrees, knowing who."""
+        turn = self.turn
+        others = [people.name_of(one) for one in reached if one != turn.person.id]
+        if others and turn.attended and turn.private:
+            warning = f"{ASKING_FIRST}\n" if turn.untrusted else ""
+            self.confirm(f"{warning}This would also reach {joined(others)}.\n{what}")
+
+    def quote_outside(self, text: str, author: str | None = None) -> str:
         """Mark part of the result as outside text, which the turn has then read."""
         self.progress |= Checkpoint(untrusted=True)
-        return untrusted(text)
+        return untrusted(text, author)
 
     def require_attended(self, what: str) -> None:
         if not self.turn.attended:

@@ -9,7 +9,6 @@ from typing import Any
 import structlog
 
 from wakeful.agent.approvals import Approvals
-from wakeful.agent.conversation.prompts import untrusted
 from wakeful.agent.details import Details
 from wakeful.agent.llm.messages import ToolCall, ToolSpec
 from wakeful.agent.mcp.schemas import Schema
@@ -26,6 +25,7 @@ from wakeful.agent.tools.tool import (
     Call,
     Tool,
 )
+from wakeful.agent.trust.marks import untrusted
 from wakeful.agent.turn import Turn
 from wakeful.core.context import Context
 from wakeful.core.db.backend import StorageError

@@ -53,7 +53,8 @@ class Dialogue:
             text=text,
             said_at=self._said_at(message),
             attachments=fetched.attachments,
-            is_forwarded=message.forward_origin is not None,
+            is_forwarded=any(part.forward_origin for part in parts),
+            forwarded_from=messages.name_in(message.forward_origin),
             quote=messages.quotation(message, username, fetched.quoted),
         )
         if incoming.command and incoming.command.name == "stop":

@@ -5,9 +5,16 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from telegram import ExternalReplyInfo, Message
+from telegram import (
+    ExternalReplyInfo,
+    Message,
+    MessageOrigin,
+    MessageOriginChannel,
+    MessageOriginChat,
+    MessageOriginHiddenUser,
+    MessageOriginUser,
+)
 
-from wakeful.agent.conversation.prompts import untrusted
 from wakeful.bot.inbound.updates import embedded_media, is_rich
 from wakeful.bot.outbound.keyboards import buttons_of
 from wakeful.bot.outbound.split import MAX_UNITS, Chunk, units, with_urls
@@ -143,12 +150,37 @@ def quotation(message: Message, username: str, files: QuotedFiles) -> Quote | No
     if not text:
         return None
     author = replied.from_user if replied and not replied.forward_origin else None
-    from_outside = not (author and (author.username == username or author == message.from_user))
-    shown = untrusted(text) if from_outside else re.sub(r"(?m)^", "> ", text)
-    if files.problem:
-        shown += f"\nIts file is not available: {files.problem}"
-    buttons = buttons_of(replied.reply_markup) if replied and not from_outside else []
-    return Quote(f"In reply to:\n{shown}", from_outside, files.attachments, buttons)
+    is_ours = bool(author and author.username == username)
+    from_outside = not (is_ours or (author and author == message.from_user))
+    return Quote(
+        text,
+        from_outside=from_outside,
+        is_ours=is_ours,
+        author=author.full_name if author else name_in(_origin_of_quote(message)),
+        problem=files.problem,
+        attachments=files.attachments,
+        buttons=buttons_of(replied.reply_markup) if replied and not from_outside else [],
+    )
+
+
+def name_in(origin: MessageOrigin | None) -> str | None:
+    """Who first sent a message that was forwarded, or quoted from another chat."""
+    match origin:
+        case MessageOriginUser():
+            return origin.sender_user.full_name
+        case MessageOriginHiddenUser():
+            return origin.sender_user_name
+        case MessageOriginChat():
+            return origin.sender_chat.title
+        case MessageOriginChannel():
+            return origin.chat.title
+    return None
+
+
+def _origin_of_quote(message: Message) -> MessageOrigin | None:
+    if replied := _replied_to(message):
+        return replied.forward_origin
+    return message.external_reply.origin if message.external_reply else None
 
 
 def _describe(message: Message | ExternalReplyInfo | None) -> str:

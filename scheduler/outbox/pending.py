@@ -26,6 +26,10 @@ class PendingResult:
         return self.run.job_name
 
     @property
+    def author(self) -> int:
+        return int(self.run.author)
+
+    @property
     def state(self) -> str:
         """The words that go before its time."""
         return "comes again" if any(one.is_repeat for one in self.deliveries) else "arrives"

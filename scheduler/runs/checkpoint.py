@@ -18,6 +18,8 @@ class Checkpoint(StrictModel):
 
     untrusted: bool = False
     """It has read outside text, so whatever it writes may have been dictated."""
+    second_hand: bool = False
+    """Its history showed it another person's words, or an answer that draws on outside text."""
     private: bool = False
     """It has seen what is its author's alone, so its result may reach nobody else."""
     finding: CheckResult | None = None

@@ -7,7 +7,7 @@ from tests.agent.conftest import SOON, both_apis, question, results
 from tests.support.automation import send
 from tests.support.homes import OWNER
 from tests.support.models import call
-from wakeful.agent.conversation.prompts import untrusted
+from wakeful.agent.trust.marks import untrusted
 from wakeful.scheduler.events.service import NewEvent
 from wakeful.scheduler.tables import Job
 

@@ -3,10 +3,10 @@ import pytest
 
 from tests.agent.conftest import step_until
 from tests.support.waiting import until
-from wakeful.agent.conversation.prompts import untrusted
 from wakeful.agent.sources import readable
 from wakeful.agent.sources.pages import read_page
 from wakeful.agent.sources.readable import MAX_FEED_ITEMS, MAX_TEXT_CHARS, RawPage, markup_text
+from wakeful.agent.trust.marks import untrusted
 from wakeful.core.errors import UserError
 from wakeful.core.http.client import Fetched
 from wakeful.scheduler.tables import Job
