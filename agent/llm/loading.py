@@ -12,9 +12,19 @@ T = TypeVar("T")
 
 _MANY_MODULES = 50
 
+_manages_collector = False
+
+
+def manage_collector() -> None:
+    """Let loading pause and freeze the garbage collector. Only our own process does this."""
+    global _manages_collector
+    _manages_collector = True
+
 
 async def load_in_thread(load: Callable[[], T]) -> T:
-    return await asyncio.to_thread(_without_collections, load)
+    if _manages_collector:
+        return await asyncio.to_thread(_without_collections, load)
+    return await asyncio.to_thread(load)
 
 
 @cache

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from importlib.util import find_spec
 
+from wakeful.agent.llm.loading import manage_collector
 from wakeful.bot.settings import TOKEN_VARIABLE
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
@@ -19,6 +20,7 @@ from wakeful.gateway.store import open_store
 
 
 async def serve() -> None:
+    manage_collector()
     home = Home.find()
     with suppress(asyncio.CancelledError):
         _print(f"Home: {home.path}")

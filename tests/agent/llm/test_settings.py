@@ -9,6 +9,7 @@ from importlib import import_module
 import pytest
 
 from tests.agent.llm.conftest import KEY, ask
+from wakeful.agent.llm import loading
 from wakeful.agent.llm.loading import load_in_thread
 from wakeful.agent.llm.settings import (
     ModelSettings,
@@ -96,7 +97,10 @@ async def test_the_fakes_own_settings_reach_it(models, fake, setup, api):
     assert (fake.requests[0].api, setup.model.max_turns) == (api, 3)
 
 
-async def test_loading_pauses_the_collector_and_starts_it_again_even_if_it_fails():
+async def test_loading_pauses_only_our_own_collector_and_always_starts_it_again(monkeypatch):
+    monkeypatch.setattr(loading, "_manages_collector", False)
+    assert await load_in_thread(gc.isenabled)
+    loading.manage_collector()
     assert not await load_in_thread(gc.isenabled)
     with pytest.raises(ImportError):
         await load_in_thread(lambda: import_module("no_such_library"))
