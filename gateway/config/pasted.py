@@ -21,7 +21,7 @@ _KEY_FORMS = {
     "anthropic": r"sk-ant-",
     "openrouter": r"sk-or-",
     "openai": r"sk-(?!kimi-)(?:\w*-|.*T3BlbkFJ)",
-    "gemini": r"AIza",
+    "gemini": r"AIza|AQ\.",
     "groq": r"gsk_",
     "xai": r"xai-",
 }

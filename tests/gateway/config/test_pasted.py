@@ -39,6 +39,7 @@ def test_a_key_is_found_in_what_came_with_it(form, key):
         ("sk-proj-made", "openai"),
         ("'gsk_made'", "groq"),
         ("xai-made", "xai"),
+        ("AQ.made", "gemini"),
         ("GEMINI_API_KEY=made", "gemini"),
         ("sk-0123456789abcdef0123456789abcdef", None),
         ("made", None),
