@@ -67,7 +67,7 @@ def _with_texts(parent: dict[str, Any]) -> dict[str, Any]:
 def _files(blocks: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     for block in blocks:
         kind = block.get("type", "")
-        if kind in _MEDIA_FIELDS:
+        if kind in _MEDIA_FIELDS and kind in block:
             yield {_MEDIA_FIELDS[kind]: block[kind]}
         yield from _files(block.get("blocks") or block.get("items") or [])
 
@@ -90,7 +90,7 @@ def _block_text(block: dict[str, Any]) -> str:
     )
     match block.get("type"):
         case "heading":
-            body = f"{'#' * block['size']} {body}"
+            body = f"{'#' * block.get('size', 1)} {body}"
         case "pre":
             body = f"```{block.get('language', '')}\n{body}\n```"
         case "blockquote" | "expandable_blockquote" | "pullquote":
@@ -106,7 +106,8 @@ def _item_text(item: dict[str, Any]) -> str:
     marker = item.get("label") or "-"
     if item.get("has_checkbox"):
         marker += " [x]" if item.get("is_checked") else " [ ]"
-    return f"{marker} " + _blocks_text(item["blocks"], "\n").replace("\n", "\n  ")
+    body = _lines(_inline(item.get("text")), _blocks_text(item.get("blocks", []), "\n"))
+    return f"{marker} " + body.replace("\n", "\n  ")
 
 
 def _row_text(cells: list[dict[str, Any]]) -> str:

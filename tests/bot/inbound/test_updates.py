@@ -23,6 +23,9 @@ def styled(kind, text, **fields):
 @pytest.mark.parametrize(
     ("block", "text"),
     [
+        ({"type": "heading", "text": "No size"}, "# No size"),
+        ({"type": "list", "items": [{"text": "milk"}, {"label": "2."}]}, "- milk\n2. "),
+        ({"type": "photo", "caption": {"text": "No file"}}, "No file"),
         (paragraph("a ", styled("bold", ["b", styled("italic", " c")])), "a b c"),
         (paragraph(styled("strikethrough", "9"), " ", styled("code", "{x}")), "~~9~~ `{x}`"),
         (paragraph(styled("url", "docs", url="https://a.test")), "docs (https://a.test)"),
