@@ -14,13 +14,13 @@ _THINKING_TAGS = r"think|thinking|thought|reasoning"
 _THINKING_BEGINS = re.compile(rf"\s*(?:<(?:{_THINKING_TAGS})>|\[THINK\])", re.I)
 _THINKING_ENDS = re.compile(rf"(?:</(?:{_THINKING_TAGS})>|\[/THINK\])\s*", re.I)
 # Some templates open the block in the prompt, so that only its end is in the answer.
-_LONE_END = re.compile(r"(?:^</think>|</think>$)\s*", re.M)
+_LONE_END = re.compile(r"(?:^</think>|(?<! )</think>$|</think>\n(?=\s*\S))\s*", re.M)
 _LATER_BLOCK = re.compile(r"^<think>(?:(?!<think>).)*?</think>\s*", re.M | re.S)
 
 
-def clean_reply(reply: Reply, request: Request) -> Reply:
+def clean_reply(reply: Reply, request: Request, *, is_local: bool) -> Reply:
     text = _without_thinking(storable(reply.message.text), finished=not reply.cut_short)
-    text, written = take_written_calls(text, {tool.name for tool in request.tools})
+    text, written = take_written_calls(text, request.tools, is_local=is_local)
     used_ids = {call.id for message in request.messages for call in message.tool_calls}
     calls = []
     # Beside real calls, written ones are the same calls over again.

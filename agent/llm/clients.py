@@ -51,6 +51,13 @@ def local_timeout() -> httpx2.Timeout:
     return httpx2.Timeout(LOCAL_SILENCE_SECS, connect=CONNECT_SECS)
 
 
+def without_stream_options() -> dict[str, object]:
+    """An `extra_body` that takes out the field, which the library always sends."""
+    from openai import omit
+
+    return {"stream_options": omit}
+
+
 def openai_client(endpoint: Endpoint, transport: httpx2.AsyncBaseTransport) -> "AsyncOpenAI":
     from openai import AsyncOpenAI
 
@@ -131,15 +138,12 @@ def _openrouter_model(name: str, client: "AsyncOpenAI") -> Model:
 
 
 def _chat_model(endpoint: Endpoint, name: str, client: "AsyncOpenAI") -> Model:
-    from openai import omit
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIChatModelSettings
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
     profile, settings = _chat_profile(), OpenAIChatModelSettings()
     if endpoint.service == "mistral":
         profile["tool_call_id_length"] = 9
-        # It counts tokens unasked, and refuses fields that it does not know.
-        settings["extra_body"] = {"stream_options": omit}
     if endpoint.service == "ollama":
         settings["temperature"] = OLLAMA_TEMPERATURE
     provider = OpenAICompatibleProvider(endpoint.provider, openai_client=client)

@@ -26,9 +26,13 @@ _NO_TOOLS = re.compile(
     r"|requires --(jinja|enable-auto-tool-choice)",
     re.I,
 )
-_NO_IMAGES = re.compile(r"(support|required for) image input|image input is not supported", re.I)
+_NO_IMAGES = re.compile(
+    r"(support|required for) image input|image input is not supported"
+    r"|at most 0 image|not a multimodal model|image_url is only supported",
+    re.I,
+)
 _NO_FILES = "unsupported content[].type"
-"""llama.cpp says this with a 500."""
+"""Older builds of llama.cpp say this with a 500."""
 _WRONG_KEY = re.compile(
     r"API key not valid|pass a valid API key|API key expired|Incorrect API key", re.I
 )
@@ -47,6 +51,10 @@ class RequestRefusedError(PermanentError):
 
 class ReasoningMissingError(RequestRefusedError):
     """The server wants `reasoning_content` with every earlier tool call."""
+
+
+class StreamOptionsRefusedError(RequestRefusedError):
+    """The server does not know the field that asks for a count of tokens."""
 
 
 class WrongApiError(PermanentError):
@@ -186,6 +194,8 @@ class Failure:
         kind = RequestRefusedError if self.status in (400, 415, 422, 500) else PermanentError
         if _NO_REASONING.search(whole):
             kind = ReasoningMissingError
+        elif "stream_options" in whole:
+            kind = StreamOptionsRefusedError
         return kind(f"{refused} If this lasts, check {table}, or try another model.")
 
 

@@ -30,7 +30,12 @@ from pydantic_ai.usage import RequestUsage
 
 from wakeful.agent.llm import errors
 from wakeful.agent.llm.answers import clean_reply, preview
-from wakeful.agent.llm.clients import build_model, local_timeout, openai_client
+from wakeful.agent.llm.clients import (
+    build_model,
+    local_timeout,
+    openai_client,
+    without_stream_options,
+)
 from wakeful.agent.llm.loading import load_in_thread
 from wakeful.agent.llm.messages import CallOptions, Message, OnText, Reply, Request
 from wakeful.agent.llm.settings import Api, Endpoint
@@ -58,10 +63,11 @@ class _Change(Flag):
     FILL_REASONING = auto()
     NO_THINKING = auto()
     PDF_AS_TEXT = auto()
+    NO_STREAM_OPTIONS = auto()
 
 
-# The others may be due to one conversation or file, so they are not applied to the next.
-_LASTING = _Change.RESPONSES_API | _Change.REASONING_OFF | _Change.FILL_REASONING
+# These may be due to one conversation or file, so they are not applied to the next.
+_FOR_ONE_CALL = _Change.NO_THINKING | _Change.PDF_AS_TEXT
 
 
 class Provider:
@@ -108,7 +114,7 @@ class Provider:
                 log.info("asking the model again", model=name, change=change.name, error=str(error))
                 changes |= change
             else:
-                self._changes[name] |= changes & _LASTING
+                self._changes[name] |= changes & ~_FOR_ONE_CALL
                 return reply
 
     async def transcribe(self, name: str, audio: bytes, filename: str) -> str:
@@ -137,6 +143,8 @@ class Provider:
         changes = _Change.NONE
         if self._endpoint.api == "openai" and self._endpoint.service in ("deepseek", "moonshot"):
             changes |= _Change.FILL_REASONING
+        if self._endpoint.service == "mistral":  # It counts tokens unasked.
+            changes |= _Change.NO_STREAM_OPTIONS
         if self._endpoint.service not in _MAY_READ_PDFS:
             changes |= _Change.PDF_AS_TEXT
         return changes
@@ -150,6 +158,7 @@ class Provider:
             # A gateway that lacks that API. OpenAI's hint offers this as the other way.
             _Change.REASONING_OFF: is_missing and _Change.RESPONSES_API in tried,
             _Change.FILL_REASONING: isinstance(error, errors.ReasoningMissingError),
+            _Change.NO_STREAM_OPTIONS: isinstance(error, errors.StreamOptionsRefusedError),
             _Change.PDF_AS_TEXT: (is_refusal or is_too_long) and has_pdfs(sent.request),
             _Change.NO_THINKING: is_refusal and sent.sends_thinking,
         }
@@ -176,6 +185,8 @@ class Provider:
         settings: dict[str, object] = {"timeout": local_timeout()} if options.is_local else {}
         if _Change.REASONING_OFF in changes:
             settings["openai_reasoning_effort"] = "none"
+        if _Change.NO_STREAM_OPTIONS in changes and self._endpoint.api == "openai":
+            settings["extra_body"] = without_stream_options()
         stream = None
         try:
             with self._our_errors():
@@ -199,7 +210,7 @@ class Provider:
                 options.on_usage(self._usage(sent, stream.get() if stream else ModelResponse([])))
             raise
         reply = Reply(message, self._usage(sent, response), response.finish_reason == "length")
-        reply = clean_reply(reply, sent.request)
+        reply = clean_reply(reply, sent.request, is_local=options.is_local)
         if options.on_text and reply.message.text:
             options.on_text(reply.message.text)
         return reply

@@ -186,6 +186,7 @@ class _Events:
         kind = event.get("type") or ""
         event.pop("sequence_number", None)
         event.pop("obfuscation", None)
+        _pass_on_cost(event)
         for choice in event.get("choices") or ():
             for call in (choice.get("delta") or {}).get("tool_calls") or ():
                 self._calls.number(call)
@@ -212,6 +213,13 @@ class _Events:
             self._ready.append(f"{name}data: {json.dumps(event)}\n\n".encode())
             self._passed_on += 1
             self._held = None
+
+
+def _pass_on_cost(event: Json) -> None:
+    """Many gateways state `usage.cost`. The library looks for it only under its own one's name."""
+    usage = event.get("usage")
+    if isinstance(usage, dict) and "cost" in usage:
+        usage.setdefault("logfire_ai_gateway", {"cost": usage["cost"]})
 
 
 def _shape(event: Json, kind: str) -> object:

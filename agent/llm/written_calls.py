@@ -1,18 +1,19 @@
 """Finds tool calls that a model wrote into its text, as models do on servers that miss them.
 
 A call that cannot be read is still returned, with broken arguments. The tool's error then makes the
-model try again, and the person never sees the markup.
+model try again, and the person never sees the markup. A call that an answer only shows, as an
+example or as data, stays text: running it could delete a job that the person merely asked about.
 """
 
 import ast
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from wakeful.agent.llm.messages import ToolCall
+from wakeful.agent.llm.messages import ToolCall, ToolSpec
 
 _MOST_CANDIDATES = 100
 """Reading one may take a pass over the text, so their number keeps the whole linear."""
@@ -50,6 +51,14 @@ _NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "params", "action_input")
 _PLACE = "\0"
 _EMPTIED_FENCE = re.compile(rf"```\w*[\s,;]*{_PLACE}[\s,;{_PLACE}]*(?:```|\Z)")
+_FENCE = "```"
+_FENCE_OR_PLACE = re.compile(rf"{_FENCE}\w*|{_PLACE}")
+_NAMES_ITS_ARGUMENTS = re.compile(r"""["'](?:arguments|parameters)["']""")
+_SENTENCE_SO_FAR = re.compile(r"[\w,] +\Z")
+_SENTENCE_GOES_ON = re.compile(r" +[a-z]|, [a-z]")
+_INTRODUCES_AN_EXAMPLE = re.compile(
+    r"\b(?:example|for instance|e\.g|looks? like|like (?:this|so)|such as|format|syntax)\b", re.I
+)
 _MAY_BEGIN_A_CALL = re.compile(
     r"\A\s*<tool_response>|"
     rf"{_OPENER}|{_FUNCTION_TAG}|{_JSON_START}|{_PYTHON_START}|```\w*\s*(?:[\[{{<]|\w*\(|\w*\Z)"
@@ -64,23 +73,29 @@ class _Found:
     end: int
 
 
-def take_written_calls(text: str, offered: Collection[str]) -> tuple[str, list[ToolCall]]:
+def take_written_calls(
+    text: str, tools: Sequence[ToolSpec], *, is_local: bool
+) -> tuple[str, list[ToolCall]]:
     """The text without its calls, and the calls, which have no ids yet."""
-    if offered:
-        text = _NO_CALL.sub("", _AS_A_RESULT.sub(r"\1", text))
+    if not tools:
+        return text, []
+    offered = {tool.name: tool.parameters.get("properties", ()) for tool in tools}
+    text = _NO_CALL.sub("", _AS_A_RESULT.sub(r"\1", text))
     kept: list[str] = []
     calls: list[ToolCall] = []
-    position = 0
+    position = read_to = 0
     candidates = (match for match in _CANDIDATE.finditer(text) if not match["code"])
-    for candidate in islice(candidates, _MOST_CANDIDATES if offered else 0):
-        if candidate.start() < position:
+    for candidate in islice(candidates, _MOST_CANDIDATES):
+        found = _read(text, candidate) if candidate.start() >= read_to else None
+        if not found or not _is_meant(text, candidate, found, offered):
             continue
-        found = _read(text, candidate)
-        if found and _is_meant(text, candidate, found, offered):
-            kept.append(text[position : candidate.start()])
+        closer = _CLOSER.match(text, found.end)
+        read_to = closer.end() if closer else found.end
+        before = text[position : candidate.start()]
+        if not _is_example(_PLACE.join([*kept, before]), text[read_to:], is_local=is_local):
+            kept.append(before)
             calls += found.calls
-            closer = _CLOSER.match(text, found.end)
-            position = closer.end() if closer else found.end
+            position = read_to
     if not calls:
         return text, []
     rest = _EMPTIED_FENCE.sub("", _PLACE.join([*kept, text[position:]])).replace(_PLACE, "")
@@ -93,15 +108,44 @@ def before_any_call(text: str) -> str:
     return text[: suspect.start()] if suspect else text
 
 
-def _is_meant(text: str, candidate: re.Match[str], found: _Found, offered: Collection[str]) -> bool:
-    """A call of some other tool is an example, unless it is placed as only a real call would be."""
-    if any(call.name in offered for call in found.calls):
-        return True
+def _is_meant(
+    text: str, candidate: re.Match[str], found: _Found, offered: Mapping[str, Collection[str]]
+) -> bool:
+    """Whether it is a call and not data. One of an unknown tool must stand as only a call would."""
     before = text[: candidate.start()]
+    is_offered = any(call.name in offered for call in found.calls)
     if candidate["opener"] or candidate["function"]:
-        return not before.rpartition("\n")[2].strip() and before.count("```") % 2 == 0
-    is_whole_answer = not before.strip() and not text[found.end :].strip()
-    return is_whole_answer and '"arguments"' in text
+        begins_a_line = not before.rpartition("\n")[2].strip()
+        return is_offered or (begins_a_line and before.count(_FENCE) % 2 == 0)
+    if not before.strip() and not text[found.end :].strip():
+        return is_offered or '"arguments"' in text
+    if _NAMES_ITS_ARGUMENTS.search(text, candidate.start(), found.end):
+        return is_offered
+    return all(call.name in offered and _fits(call, offered[call.name]) for call in found.calls)
+
+
+def _fits(call: ToolCall, fields: Collection[str]) -> bool:
+    """{"action": "Read", "resource": "db"} is a rule of access, and {"name": "Bash"} a shell."""
+    try:
+        arguments = json.loads(call.arguments)
+    except (ValueError, RecursionError):
+        return True
+    return not fields or (isinstance(arguments, dict) and any(name in fields for name in arguments))
+
+
+def _is_example(before: str, after: str, *, is_local: bool) -> bool:
+    """Whether the text around a call shows it. A local model talks around its real calls too."""
+    if _SENTENCE_SO_FAR.search(before[-10:]) and _SENTENCE_GOES_ON.match(after):
+        return True
+    is_fenced = before.count(_FENCE) % 2 == 1
+    code_before = before.rpartition(_FENCE)[2].partition("\n")[2] if is_fenced else ""
+    if re.search(r"\w", code_before):
+        return True
+    lead = _FENCE_OR_PLACE.sub("", before).strip().rpartition("\n")[2]
+    if is_local or not lead:
+        return False
+    prose_after = after.partition(_FENCE)[2].partition(_FENCE)[0] if is_fenced else ""
+    return bool(prose_after.strip() or _INTRODUCES_AN_EXAMPLE.search(lead))
 
 
 def _read(text: str, candidate: re.Match[str]) -> _Found | None:

@@ -68,11 +68,21 @@ async def test_openrouter_gets_cache_marks_and_an_output_limit(models, fake, set
 
 
 @on_openai
-async def test_openrouters_stated_cost_is_kept(models, fake, setup):
+@pytest.mark.parametrize("provider", ["openrouter", "fake"])
+async def test_a_gateways_stated_cost_is_kept(models, fake, setup, provider):
     usage = {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 12, "cost": 0.25}
     fake.script(chunks({"content": "Hi"}, usage=usage))
-    reply = await models.complete(ask(), model=setup.serve(fake, "openrouter", "maker/any"))
+    model = "fake/any" if provider == "fake" else setup.serve(fake, provider, "maker/any")
+    reply = await models.complete(ask(), model=model)
     assert (reply.usage.tokens, reply.usage.cost_usd) == (12, 0.25)
+
+
+@on_openai
+async def test_a_server_of_any_name_that_refuses_stream_options_is_spared_them(models, fake):
+    fake.dialect = "mistral"
+    for _ in range(2):
+        assert (await models.complete(ask())).message.text == "ok"
+    assert len(fake.rejections) == 1
 
 
 @on_openai

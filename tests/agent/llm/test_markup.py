@@ -16,9 +16,9 @@ ARGUMENTS = '{"path": "a.txt"}'
 CALL = f'{{"name": "Read", "arguments": {ARGUMENTS}}}'
 
 
-def cleaned(text):
+def cleaned(text, *, is_local=False):
     reply = Reply(Message(role="assistant", text=text), Usage())
-    return clean_reply(reply, ask(tools=[READ])).message
+    return clean_reply(reply, ask(tools=[READ]), is_local=is_local).message
 
 
 @pytest.mark.parametrize("nothing", ["<tool_call>[]</tool_call>", "<tool_call>[]", "[]"])
@@ -106,10 +106,39 @@ def test_a_call_of_an_unknown_tool_goes_back_to_the_model(form):
         '{"name": "Read", "pages": 300}',
         '{"action": "NO_REPLY"}',
         "Read(path) reads a file.\nprint(end='')",
+        "Its thinking ends with </think>",
+        f"A model writes <tool_call>{CALL}</tool_call> to read it.",
+        f"Send {CALL}, and it answers.",
+        'A rule:\n```json\n{"action": "Read", "resource": "db"}\n```',
+        'Your shelves: [{"name": "Read"}, {"name": "Unread"}]',
+        'Use:\n```python\nfrom files import Read\nRead(path="a.txt")\n```',
     ],
 )
-def test_what_is_only_mentioned_stays(text):
+@pytest.mark.parametrize("is_local", [False, True])
+def test_what_is_only_mentioned_stays(text, is_local):
+    assert cleaned(text, is_local=is_local) == Message(role="assistant", text=text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"A call looks like this:\n```\n<tool_call>{CALL}</tool_call>\n```",
+        f"For example: {CALL}",
+        f"So sieht es aus:\n```json\n{CALL}\n```\nDer Server liest es.",
+    ],
+)
+def test_a_call_amid_an_explanation_is_run_only_for_a_local_model(text):
     assert cleaned(text) == Message(role="assistant", text=text)
+    assert len(cleaned(text, is_local=True).tool_calls) == 1
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["Both.\n```json\n{0}\n```\n```json\n{0}\n```", "Both.\n```\n{0}\n{0}\n```", "Both. {0} {0}"],
+)
+def test_several_written_calls_are_all_run(form):
+    message = cleaned(form.format(CALL))
+    assert (message.text, len(message.tool_calls)) == ("Both.", 2)
 
 
 @pytest.mark.parametrize(
