@@ -21,11 +21,10 @@ class StorageAlarm:
     async def step(self) -> None:
         db, clock = self._context.db, self._context.clock
         if db.trouble and not self._raised:
-            is_local = db.backend.name == "sqlite"
-            if not is_local:
+            if db.backend.name != "sqlite":
                 await clock.sleep(STEADY_SECS)  # A server that restarts is back by then.
             if db.trouble:
-                fix = "Check the disk." if is_local else "Check its server."
+                fix = db.backend.remedy
                 await self._tell(f"{db.trouble} {fix} Messages and jobs wait until it is mended.")
                 self._raised = True
         elif self._raised and not db.trouble:

@@ -129,6 +129,13 @@ class Backend(Protocol):
     single_writer: bool
     """Whether transactions take turns, which makes it worth committing them together."""
 
+    @property
+    def remedy(self) -> str:
+        """What the owner can do while it cannot be written."""
+
+    async def check(self, client: BaseDBAsyncClient) -> None:
+        """Raise `StorageError` if a write would seem to succeed, and be lost."""
+
     def translating(self) -> AbstractContextManager[None]:
         """For writes that go past `acquire_connection`, as those of a migration do."""
 

@@ -136,8 +136,16 @@ class Database:
             batch = (layout.values(row, (layout.key, *columns)) for row in rows)
             await self.for_each(_update(table, columns), batch)
 
+    async def check(self) -> None:
+        """Set `trouble` if the database's file has gone, without waiting for the next write."""
+        try:
+            await self.backend.check(self._client)
+        except StorageError as error:
+            self._note(str(error))
+
     async def close(self) -> None:
         await self._writer.finish()
+        await self.check()  # The last chance to save what a deleted file held.
         await self.cluster.leave()
 
     @property

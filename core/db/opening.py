@@ -111,6 +111,7 @@ async def open_database(
             await orm.db(backend.name).create_connection(with_db=True)
         database = Database(backend, orm, signals)
         try:
+            await database.check()
             yield database
         finally:
             await database.close()

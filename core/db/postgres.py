@@ -129,6 +129,7 @@ class Postgres:
         pack_list=list,
     )
     single_writer = False
+    remedy = "Check its server."
 
     def __init__(self, url: str, cluster: Cluster) -> None:
         self.url = url
@@ -144,6 +145,9 @@ class Postgres:
                 "server_settings": _watched_settings(),
             },
         }
+
+    async def check(self, client: BaseDBAsyncClient) -> None:
+        """The server looks after its files."""
 
     def translating(self) -> AbstractContextManager[None]:
         return _translating("written")

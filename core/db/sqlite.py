@@ -24,6 +24,7 @@ from wakeful.core.db.backend import (
 )
 from wakeful.core.db.home_lock import HomeLock
 from wakeful.core.db.signals import Signals
+from wakeful.core.db.sqlite_files import Connection, SqliteFiles
 from wakeful.core.errors import UserError
 
 # Reading every page of a larger file would hold up the start; `wakeful doctor` does that.
@@ -99,6 +100,7 @@ class Sqlite:
 
     def __init__(self, path: Path, signals: Signals) -> None:
         self.path = path
+        self._files = SqliteFiles(path)
         self.cluster: Cluster = HomeLock(path.with_suffix(".lock"), signals)
         self.connection: dict[str, Any] = {
             "engine": __name__,
@@ -110,6 +112,15 @@ class Sqlite:
             },
         }
 
+    @property
+    def remedy(self) -> str:
+        return self._files.loss.remedy if self._files.loss else "Check the disk."
+
+    async def check(self, client: BaseDBAsyncClient) -> None:
+        assert isinstance(client, _Client)
+        async with client.acquire_connection("written") as connection:
+            await self._check_files(connection)
+
     def translating(self) -> AbstractContextManager[None]:
         return _translating("written")
 
@@ -117,6 +128,7 @@ class Sqlite:
     async def begin(self, client: BaseDBAsyncClient) -> AsyncIterator[Transaction]:
         assert isinstance(client, _Client)
         async with client.acquire_connection("written") as connection:
+            await self._check_files(connection)
             # Tortoise's own BEGIN is deferred, and fails at once if a command writes meanwhile.
             await connection.execute("BEGIN IMMEDIATE")
             transaction = _Transaction(client)
@@ -180,6 +192,14 @@ class Sqlite:
             raise UserError(f"The database {self.path} cannot be copied: {error}.") from None
         if verdict != "ok":
             raise UserError(f"The database {self.path} is damaged. Restore an earlier backup.")
+
+    async def _check_files(self, connection: Connection) -> None:
+        try:
+            loss = await self._files.look(connection)
+        except OSError as error:
+            raise StorageError(f"The database cannot be written: {error.strerror}.") from error
+        if loss:
+            raise StorageError(f"The database cannot be written: {loss.cause}")
 
     def _reading(self) -> AbstractContextManager[sqlite3.Connection]:
         return closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", _BUSY_SECS, uri=True))

@@ -56,6 +56,7 @@ class Monitoring:
         try:
             async with self._clock.timeout(ANSWER_SECS):
                 problems |= await self._overdue_work()
+                await self._db.check()
                 if self._db.trouble and not await self._can_write():
                     problems["database"] = "The database cannot be written."
         except (TimeoutError, StorageError):

@@ -86,6 +86,7 @@ class Engine:
     async def _probe_storage(self) -> None:
         """Only a write shows that a full disk has room again, and an idle process makes none."""
         db = self._context.db
+        await db.check()
         if db.trouble:
             async with db.transaction(Topic.STORAGE):
                 await db.insert([Marker(name="probe", value=" " * _PROBE_BYTES)])
