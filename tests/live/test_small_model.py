@@ -142,7 +142,8 @@ def was_sent(markdown, telegram):
 
 
 async def finished_run(wakeful, job):
-    await until(lambda: re.search(rf"run (succeeded|failed).*{job}", wakeful.output), PATIENCE_SECS)
+    logged = re.compile(rf'"job": "{job}".*"run (succeeded|failed)"')
+    await until(lambda: logged.search(wakeful.output), PATIENCE_SECS)
     runs = (await wakeful.cli("cron", "runs", job, "--json")).json
     return next(run for run in runs if run["status"] in ("succeeded", "failed"))
 
