@@ -13,7 +13,6 @@ from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.errors import NotAllowedError, NotFoundError, UserError
 from wakeful.core.loops import stop
 from wakeful.core.text import cut_middle, shorten
-from wakeful.core.users import Person
 from wakeful.scheduler.runs.outcome import Finished
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.scheduler import Scheduler
@@ -30,6 +29,7 @@ _LONGEST_NEWS = 16_000
 class Tasks:
     def __init__(self, scheduler: Scheduler) -> None:
         self._runs = scheduler.runs
+        self._lineage = scheduler.lineage
         self._db = scheduler.context.db
         self._clock = scheduler.context.clock
 
@@ -52,26 +52,23 @@ class Tasks:
             }
         )
         name = f"task: {shorten(command or prompt or '', 60)}"
-        return await self._runs.submit(name, Cause.TASK, request, turn.person.id)
+        async with self._db.transaction():
+            await self._lineage.count_descendant(turn.run)
+            return await self._runs.submit(name, Cause.TASK, request, turn.person.id)
 
     async def stop(self, turn: Turn, task_id: int) -> None:
         await self._find(turn, task_id)
-        await self._cancel([task_id])
+        await self._lineage.stop([task_id])
 
-    async def stop_all(self, person: Person, session: str) -> int:
-        """Stop a session's tasks, and say how many. A member stops only their own."""
-        ids = [
-            task.id
-            for task in await self._runs.active(Cause.TASK)
-            if _wakes(task) == session and (person.is_owner or task.author == person.id)
-        ]
-        return await self._cancel(ids) if ids else 0
+    async def of_session(self, session: str) -> list[Run]:
+        return [task for task in await self._runs.active(Cause.TASK) if _wakes(task) == session]
 
     async def monitor(self, turn: Turn, task_id: int, pattern: str) -> None:
         line_matcher(pattern)
         if not (await self._find(turn, task_id)).request.action.command:
             raise UserError("A subagent has no output lines. You will be woken when it ends.")
-        await Monitor.filter(id=task_id).delete()
+        others = [task.id for task in await self._runs.active(Cause.TASK) if task.id != task_id]
+        await Monitor.exclude(id__in=others).delete()  # Those of stopped tasks go too.
         await self._db.insert([Monitor(id=task_id, pattern=pattern)])
 
     async def wake_parents(self, finished: Sequence[Finished]) -> None:
@@ -99,7 +96,9 @@ class Tasks:
                 if news := await asyncio.to_thread(_matching, monitor.pattern, batch):
                     wakes += 1
                     last = ", the last that you will be shown" if wakes == MONITOR_WAKES else ""
-                    await self._wake(task, f"is running, with new output{last}", news)
+                    async with self._db.transaction():
+                        await self._lineage.require_running(task)
+                        await self._wake(task, f"is running, with new output{last}", news)
                     await self._clock.sleep(MONITOR_PAUSE_SECS)
 
     async def _wake(self, task: Run, state: str, news: str) -> None:
@@ -113,11 +112,6 @@ class Tasks:
         action = parent.action.model_copy(update={"prompt": prompt})
         request = parent.model_copy(update={"action": action, "untrusted": is_untrusted(task)})
         await self._runs.submit(task.job_name, Cause.WAKE, request, task.author)
-
-    async def _cancel(self, ids: list[int]) -> int:
-        async with self._db.transaction():
-            await Monitor.filter(id__in=ids).delete()
-            return await self._runs.cancel(ids, "It was stopped.")
 
     async def _of_author(self, turn: Turn) -> dict[int, Run]:
         return {

@@ -11,6 +11,8 @@ from wakeful.core.validation import StrictModel
 class BudgetSettings(StrictModel):
     daily_tokens: int = Field(2_000_000, ge=0)
     daily_usd: float = Field(5.0, ge=0)
+    member_daily_tokens: int = Field(200_000, ge=0)
+    """For all that one member causes. The other two limits are the owner's alone."""
 
 
 class AgentToolSettings(ToolSettings):

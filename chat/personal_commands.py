@@ -78,9 +78,10 @@ async def new(call: Invocation) -> Notice:
 
 async def stop(call: Invocation) -> Notice:
     stopped = await call.turns.stop(call.actor.person, call.message.session)
-    if stopped.tasks:
-        return Notice(f"Stopped, including {count(stopped.tasks, 'background task')}.")
-    if stopped.turns or call.message.dropped:
+    others = {"background task": stopped.tasks, "wake-up": stopped.wakeups}
+    if ended := [count(number, kind) for kind, number in others.items() if number]:
+        return Notice(f"Stopped, including {' and '.join(ended)}.")
+    if stopped.runs or call.message.dropped:
         return Notice("Stopped.")
     return Notice("I wasn't working on anything here. To pause a job, see /jobs.")
 

@@ -67,11 +67,15 @@ async def usage(budget: Budget, person: Person) -> str:
         + _dollars(sum(row.cost_usd for row in rows))
         for period, rows in (("Today", today), ("Last 30 days", month))
     ]
+    limits = budget.settings()
     if person.is_owner:
-        limits = budget.settings()
         lines.append(
             f"Jobs may use {limits.daily_tokens:,} tokens or {_dollars(limits.daily_usd)} a day. "
             "Plain reminders are free."
+        )
+    else:
+        lines.append(
+            f"You may use {limits.member_daily_tokens:,} tokens a day. Plain reminders are free."
         )
     return "\n".join(lines)
 

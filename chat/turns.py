@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
 
 from wakeful.agent.agent import Agent
 from wakeful.chat.incoming import Incoming
@@ -10,6 +9,7 @@ from wakeful.core.errors import UserError
 from wakeful.core.users import Person
 from wakeful.scheduler.addresses import SessionId
 from wakeful.scheduler.jobs.spec import MAX_TEXT_LENGTH, Action
+from wakeful.scheduler.runs.lineage import Stopped
 from wakeful.scheduler.runs.request import Attachment, Cause, RunRequest
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Run
@@ -17,11 +17,6 @@ from wakeful.scheduler.views.text import Notice
 
 CHAT = "__chat__"
 _MOVED_ON = "You wrote something else, so I took that as Deny, and did not do what I asked about."
-
-
-class Stopped(NamedTuple):
-    turns: int
-    tasks: int
 
 
 def check_length(text: str) -> None:
@@ -35,6 +30,7 @@ class Turns:
     def __init__(self, scheduler: Scheduler, agent: Agent) -> None:
         self._context = scheduler.context
         self._runs = scheduler.runs
+        self._lineage = scheduler.lineage
         self._agent = agent
 
     async def say(
@@ -75,17 +71,14 @@ class Turns:
         return run
 
     async def stop(self, person: Person, session: SessionId) -> Stopped:
-        """Cancel the turn under way, those that wait, and their background tasks.
+        """Cancel the turn under way, those that wait, their wake-ups, and the session's tasks.
 
         A member stops only their own.
         """
         async with self._context.db.transaction():
-            active = await self._runs.in_lane(session)
+            active = await self._runs.in_lane(session) + await self._agent.tasks.of_session(session)
             theirs = [run.id for run in active if person.is_owner or run.author == person.id]
-            return Stopped(
-                turns=await self._runs.cancel(theirs, "It was stopped."),
-                tasks=await self._agent.tasks.stop_all(person, session),
-            )
+            return await self._lineage.stop(theirs)
 
 
 def _request(person: Person, session: SessionId, text: str) -> RunRequest:

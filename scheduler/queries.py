@@ -30,10 +30,10 @@ GIVE_FILE_JOBS_TO_OWNER = Query(
 
 # Unless it is materialized, PostgreSQL may pick again for each row and pass the limit.
 # There, a lower id can also be committed later, when a higher one is running already.
-CLAIM_RUNS = Query("""
+_CLAIM = """
     WITH picked AS MATERIALIZED (
         SELECT id FROM runs AS run
-        WHERE limited = {limited} AND ready_at <= {now} AND coalesce(id = {only}, TRUE)
+        WHERE %s AND ready_at <= {now} AND coalesce(id = {only}, TRUE)
           AND id {given_up:not in}
           AND NOT EXISTS (
               SELECT 1 FROM runs
@@ -42,7 +42,21 @@ CLAIM_RUNS = Query("""
         ORDER BY ready_at, id LIMIT {most} {skip_locked})
     UPDATE runs SET status = 'running', ready_at = NULL, worker = {worker}, claims = claims + 1,
         attempts = attempts + 1, started_at = coalesce(started_at, {now})
-    WHERE id IN (SELECT id FROM picked) RETURNING *""")
+    WHERE id IN (SELECT id FROM picked) RETURNING *"""
+CLAIM_UNLIMITED_RUNS = Query(_CLAIM % "limited = FALSE")
+CLAIM_LIMITED_RUNS = Query(_CLAIM % "limited = TRUE AND author = {author}")
+# Two index probes an author, however long anyone's backlog.
+WAITING_AUTHORS = Query("""
+    WITH RECURSIVE authors (person) AS (
+        SELECT min(author) FROM runs WHERE limited = TRUE
+        UNION ALL
+        SELECT (SELECT min(author) FROM runs WHERE limited = TRUE AND author > person)
+        FROM authors WHERE person IS NOT NULL)
+    SELECT person FROM authors
+    WHERE (SELECT min(ready_at) FROM runs WHERE limited = TRUE AND author = person) <= {now}""")
+ADD_DESCENDANT = Query("""
+    UPDATE runs SET descendants = coalesce(descendants, 0) + 1 WHERE id = {id}
+    RETURNING descendants""")
 NEXT_READY = Query("""
     SELECT min(at) FROM (
         SELECT min(ready_at) AS at FROM runs WHERE limited = TRUE AND ready_at > {now}
@@ -107,6 +121,10 @@ READY_DELIVERIES = Query(f"""
     SELECT * FROM deliveries
     WHERE id IN (SELECT id FROM heads) AND (run_id = {{run_id}} OR {{run_id}} IS NULL)
     ORDER BY release_at, id LIMIT {{most}}""")
+DELIVERIES_OF_AUTHOR = Query("""
+    SELECT * FROM deliveries
+    WHERE status IN ('pending', 'sent') AND lane = {lane} AND release_at > {since} AND EXISTS (
+        SELECT 1 FROM runs WHERE id = run_id AND author = {author} AND runs.job_id IS NOT NULL)""")
 NEXT_RELEASE = Query("""
     SELECT min(at) FROM (
         SELECT min(release_at) AS at FROM deliveries WHERE status = 'pending' AND release_at > {now}

@@ -19,6 +19,7 @@ from wakeful.scheduler.jobs.slots import Slots
 from wakeful.scheduler.jobs.zones import Zones
 from wakeful.scheduler.outbox import destinations
 from wakeful.scheduler.outbox.service import Outbox
+from wakeful.scheduler.runs.lineage import Lineage
 from wakeful.scheduler.runs.request import RunRequest
 from wakeful.scheduler.runs.service import Runs
 from wakeful.scheduler.settings import SchedulerSettings
@@ -39,6 +40,7 @@ class Scheduler:
         self.jobs = Jobs(context, self.editor, self.outbox)
         self.jobs_from_files = JobsFromFiles(context, self.jobs, self.editor, self.outbox)
         self.runs = Runs(context, self.jobs)
+        self.lineage = Lineage(context, self.outbox)
         self.events = Events(context, self.outbox)
         self.slots = Slots(context, self.jobs, self.outbox)
         zones = Zones(context, settings, self.outbox)

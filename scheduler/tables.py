@@ -89,6 +89,7 @@ class Job(Table):
     approved = fields.BooleanField(default=False)
     wakes: Text[SessionId | None] = _text_of(SessionId, null=True)  # What a wake-up continues.
     depth = IntField(default=0)
+    ancestors_text: Text[str | None] = Text(null=True)  # The runs that led to a wake-up.
     untrusted = fields.BooleanField(null=True)  # Of a wake-up: outside text may have dictated it.
     named_hosts: Text[str | None] = Text(null=True)  # Of a wake-up: those that its person named.
     addressed_at: Instant[datetime | None] = Instant(null=True)  # When an edit sent it to all.
@@ -144,6 +145,10 @@ class Job(Table):
     @property
     def lane(self) -> str:
         return f"job:{self.id}"
+
+    @property
+    def ancestors(self) -> tuple[int, ...]:
+        return tuple(map(int, (self.ancestors_text or "").split()))
 
     @property
     def tz(self) -> ZoneInfo:
@@ -206,6 +211,7 @@ class Run(Table):
     attempts = IntField(default=0)
     failures = IntField(default=0)
     interruptions = IntField(default=0)  # How often its process stopped under it.
+    descendants = IntField(null=True)  # The tasks and wake-ups that came of it, at any remove.
     progress_json: Text[str] = Text(default="{}")
     started_at: Instant[datetime | None] = Instant(null=True)
     finished_at: Instant[datetime | None] = Instant(null=True, db_index=True)
@@ -231,6 +237,7 @@ class Run(Table):
             ("job_id", "status", "id"),
             ("job_id", "id"),
             ("lane", "id"),
+            ("limited", "author", "ready_at", "id"),
             ("limited", "ready_at", "id"),
         )
 

@@ -116,9 +116,11 @@ class Shell:
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         folders = {"TMPDIR": seen_as, "XDG_CACHE_HOME": f"{seen_as}/.cache"}
         folders["npm_config_cache"] = f"{seen_as}/.cache/npm"
+        if confinement == Confinement.LANDLOCK:  # Java ignores TMPDIR, and /tmp is closed.
+            folders["JAVA_TOOL_OPTIONS"] = f"-Djava.io.tmpdir={temporary}"
         return Launch(
             argv=argv,
-            environment={**_DEFAULTS, **inherited, **self._environment(), **folders},
+            environment={**_DEFAULTS, **inherited, **folders, **self._environment()},
             workspace=str(workspace),
             temporary=temporary,
             landlock_hides=list(map(str, hidden)) if confinement == Confinement.LANDLOCK else None,

@@ -10,11 +10,11 @@ from wakeful.core.text import count, shorten
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.jobs.spec import Action, Body, JobSpec
 from wakeful.scheduler.runs.checkpoint import Checkpoint
+from wakeful.scheduler.runs.lineage import MOST_DESCENDANTS
 from wakeful.scheduler.runs.request import RunRequest
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.schedules.words.reader import is_reminder_request
 
-LONGEST_CHAIN = 50
 WAKEUPS_A_TURN = 10
 _INHERITED = {
     *("deliver", "notify", "model", "tools", "workspace"),
@@ -31,8 +31,8 @@ class WakeupArguments(StrictModel):
 
 def continuation(turn: Turn, prompt: str) -> RunRequest:
     """The order for a later turn in this turn's session. It has no right that this one lacks."""
-    if turn.request.depth >= LONGEST_CHAIN:
-        raise NotAllowedError(f"Refused: a chain of wake-ups ends at {LONGEST_CHAIN}.")
+    if turn.request.depth >= MOST_DESCENDANTS:  # Its first run, which counts, may be forgotten.
+        raise NotAllowedError(f"Refused: a chain of wake-ups ends at {MOST_DESCENDANTS}.")
     inherited = turn.request.action.model_dump(include=_INHERITED)
     if turn.private and turn.destinations and inherited["deliver"] != "origin":
         inherited["deliver"] = [turn.person.id]  # "All" may be more people by then.
@@ -44,6 +44,7 @@ def continuation(turn: Turn, prompt: str) -> RunRequest:
         approved=turn.request.approved,
         untrusted=turn.untrusted,
         depth=turn.request.depth + 1,
+        ancestors=(*turn.request.ancestors, turn.run.id),
     )
 
 
@@ -77,6 +78,7 @@ class WakeupTools(ToolFamily):
         change = await scheduler.jobs.add_wakeup(
             spec, turn.actor(approves=request.approved), request
         )
+        await scheduler.lineage.count_descendant(turn.run)
         if (asked := ReadRequest.of(turn)) and is_reminder_request(turn.request.action.body):
             asked.require_kept(change.job, change.job.created_at)
         receipt = scheduler.receipts.write(change, turn.actor())

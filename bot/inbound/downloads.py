@@ -78,11 +78,16 @@ class Downloads:
             raise UserError(f"{how} For now, please type it.")
         audio = await self._download(file)
         try:
+            await self._agent.budget.require_room_to_chat(person)
+        except PermanentError as error:
+            raise UserError(str(error)) from None
+        try:
             async with self._context.clock.timeout(_TRANSCRIPTION_SECS):
                 text = await models.transcribe(audio, file.name)
         except (TransientError, PermanentError, TimeoutError) as error:
             cause = str(error) or "It took too long."
             raise UserError(f"I could not transcribe that. {cause} Please type it.") from None
+        await self._agent.budget.charge_transcription(person, audio, text)
         if not text.strip():
             raise UserError("I heard no words in that. Please try again, or type it.")
         return text.strip()

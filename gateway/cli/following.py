@@ -42,7 +42,7 @@ class Follower(AsyncExitStack):
             return await self._follow(run.id)
         except asyncio.CancelledError:
             reason = "It was stopped from the command line."
-            if await self._runs.cancel([run.id], reason):
+            if (await self._store.scheduler.lineage.stop([run.id], reason)).runs:
                 warn(f"Run {run.id} is cancelled.")
             raise
 

@@ -18,6 +18,7 @@ from wakeful.scheduler.jobs.rules import (
     Vet,
     check_action,
     check_destinations,
+    check_nag,
     check_schedule,
     check_session,
     paced,
@@ -60,8 +61,9 @@ class JobEditor:
         if old is None or (spec.executes, spec.deliver) != (old.executes, old.deliver):
             check_destinations(spec, self._context)
             self._vet(spec, author)
-        if old is None or spec.schedule != old.schedule or (spec.prompt and not old.prompt):
+        if old is None or _pace(spec) != _pace(old):
             check_schedule(spec, actor)
+            check_nag(spec, actor)
             spec = paced(spec, actor)
         if old is None or _session(spec) != _session(old):
             check_session(spec)
@@ -138,6 +140,11 @@ def _never_fires(job: Job, now: datetime) -> UserError:
 
 def _series(given: JobSpec, pinned: JobSpec) -> tuple[object, ...]:
     return given.schedule, pinned.starts
+
+
+def _pace(spec: JobSpec) -> tuple[object, ...]:
+    """How often it does what, and to whom."""
+    return spec.schedule, spec.nag, spec.deliver, bool(spec.prompt)
 
 
 def _session(spec: JobSpec) -> tuple[object, ...]:

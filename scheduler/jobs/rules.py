@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.permissions import SHELL, permits
+from wakeful.core.time.durations import parse_duration
 from wakeful.core.users import Person
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import MAX_DESTINATION_BYTES, Chat
@@ -15,7 +16,8 @@ from wakeful.scheduler.jobs.spec import JobSpec, is_reserved
 from wakeful.scheduler.schedules.holidays import check_holidays, default_region, find_region
 
 JOBS_A_PERSON = 500
-SHORTEST_MODEL_GAP = timedelta(minutes=1)
+SHORTEST_CHAT_GAP = timedelta(minutes=1)
+SHORTEST_NAG_OF_OTHERS = timedelta(minutes=5)
 
 Vet = Callable[[JobSpec, Person], None]
 """Refuses what the scheduler cannot judge, such as an unknown model or tool."""
@@ -27,18 +29,18 @@ def check_name(name: str) -> None:
 
 
 def paced(spec: JobSpec, actor: Actor) -> JobSpec:
-    """Events come at any rate, so a cooldown keeps a chat's job to the limit on model calls."""
-    schedule, least = spec.events, SHORTEST_MODEL_GAP // timedelta(milliseconds=1)
-    if not (actor.from_chat and spec.prompt and schedule):
+    """Events come at any rate, so a cooldown keeps a chat's job to once a minute."""
+    schedule, least = spec.events, SHORTEST_CHAT_GAP // timedelta(milliseconds=1)
+    if not (actor.from_chat and schedule):
         return spec
     slower = schedule.model_copy(update={"cooldown_ms": max(schedule.cooldown_ms, least)})
     return spec.model_copy(update={"schedule": slower})
 
 
 def check_schedule(spec: JobSpec, actor: Actor) -> None:
-    gap = spec.schedule.shortest_gap() if actor.from_chat and spec.prompt else None
-    if gap and gap < SHORTEST_MODEL_GAP:
-        raise UserError("A job that calls the model may fire at most once a minute.")
+    gap = spec.schedule.shortest_gap() if actor.from_chat else None
+    if gap and gap < SHORTEST_CHAT_GAP:
+        raise UserError("A job that is made in a chat may fire at most once a minute.")
     if spec.events is None:
         return
     event_type = spec.events.event_type.lower()
@@ -46,6 +48,18 @@ def check_schedule(spec: JobSpec, actor: Actor) -> None:
         raise UserError("event_type: `*` can only be its last part, as in github.pull_request.*")
     if not (event_type.startswith("job.") or actor.person.is_owner):
         raise NotAllowedError("Outside events reach only the owner's jobs.")
+
+
+def check_nag(spec: JobSpec, actor: Actor) -> None:
+    if not (actor.from_chat and spec.nag):
+        return
+    gap = parse_duration(spec.nag)
+    if gap < SHORTEST_CHAT_GAP:
+        raise UserError("A job that is made in a chat may nag at most once a minute.", field="nag")
+    listed = spec.deliver if isinstance(spec.deliver, tuple) else (spec.deliver,)
+    to_others = any(one == "all" or isinstance(one, int) for one in set(listed) - {actor.person.id})
+    if (to_others or actor.group) and gap < SHORTEST_NAG_OF_OTHERS:
+        raise UserError("A job may nag other people at most once in 5 minutes.", field="nag")
 
 
 def check_destinations(spec: JobSpec, context: Context) -> None:

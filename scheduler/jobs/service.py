@@ -108,7 +108,8 @@ class Jobs:
             job = change.job
             job.wakes, job.depth = continues.session, continues.depth
             job.grant = " ".join(continues.tools)
-            await self._db.save([job], "wakes", "depth", "grant")
+            job.ancestors_text = " ".join(map(str, continues.ancestors))
+            await self._db.save([job], "wakes", "depth", "ancestors_text", "grant")
         return change
 
     async def update(self, ref: Ref, changes: dict[str, Any], actor: Actor) -> Change:

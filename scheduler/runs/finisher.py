@@ -9,6 +9,8 @@ from wakeful.scheduler.events.holding import plan_release
 from wakeful.scheduler.jobs import health, planning
 from wakeful.scheduler.jobs.spec import is_reserved
 from wakeful.scheduler.outbox.buttons import Verb, button
+from wakeful.scheduler.outbox.destinations import describe_destination
+from wakeful.scheduler.outbox.pacing import STILL_WAITING, Pacer
 from wakeful.scheduler.outbox.results import address
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import retries
@@ -33,6 +35,7 @@ class RunFinisher:
         self._outbox = outbox
         self._default_retries = default_retries
         self._jobs = {job.id: job for job in jobs}
+        self._pacer = Pacer(context.db, context.people, self._now)
         self._deliveries: list[Delivery] = []
         self._spent_jobs: list[int] = []
 
@@ -69,7 +72,20 @@ class RunFinisher:
         if job:
             await self._note_success(run, job, result)
         if run.has_news:
-            self._deliveries += address(run, job, result, self._outbox, self._people, self._now)
+            for delivery in address(run, job, result, self._outbox, self._people, self._now):
+                if await self._pacer.admit(run, delivery):
+                    self._deliveries.append(delivery)
+                else:
+                    await self._note_unsent(run, delivery)
+
+    async def _note_unsent(self, run: Run, delivery: Delivery) -> None:
+        reader = describe_destination(delivery.destination, self._people)
+        run.reason = f"It was not sent to {reader}. {STILL_WAITING}"
+        await self._outbox.tell(
+            run.author,
+            f"A message of “{run.job_name}” was not sent to {reader}. {STILL_WAITING}",
+            key=f"paced:{run.author}:{self._now:%F}",
+        )
 
     async def _note_success(self, run: Run, job: Job, result: Result) -> None:
         if result.seen is not None:

@@ -34,6 +34,7 @@ def request_of(job: Job, batch: Batch = _NO_EVENTS) -> RunRequest:
         approved=job.approved,
         untrusted=bool(batch.events),
         depth=max(job.depth, batch.depth),
+        ancestors=job.ancestors,
         chain=batch.chain,
         listens=spec.events is not None,
         events=batch.events,

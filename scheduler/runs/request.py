@@ -65,6 +65,8 @@ class RunRequest(StrictModel):
     """Whether it starts out holding outside text."""
     depth: int = 0
     """How many runs led to this one, by events or wake-ups."""
+    ancestors: tuple[int, ...] = ()
+    """For a task or a wake-up, the runs that it came of, the first one first."""
     chain: Chain | None = None
     listens: bool = False
     """Whether its job is one that waits for events, also if this run was started by hand."""

@@ -29,21 +29,25 @@ async def claim(
     db: Database,
     now: datetime,
     *,
-    limited: bool,
+    author: int | None = None,
     most: int,
     only: int | None = None,
     given_up: Collection[int] = (),
 ) -> list[Run]:
-    """Take ready runs, each the oldest of its lane. A chat turn waits only for other chat turns."""
+    """Take ready runs, each the oldest of its lane. A chat turn waits only for other chat turns.
+
+    They are that author's limited runs or, without one, the runs that no limit applies to.
+    """
+    whose = {} if author is None else {"author": author}
     runs = await db.rows(
         Run,
-        queries.CLAIM_RUNS,
+        queries.CLAIM_LIMITED_RUNS if whose else queries.CLAIM_UNLIMITED_RUNS,
         now=now,
-        limited=limited,
         most=most,
         only=only,
         given_up=given_up,
         worker=db.cluster.worker,
+        **whose,
     )
     return sorted(runs, key=lambda run: run.id)
 

@@ -22,6 +22,7 @@ from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.settings import SchedulerSettings
 from wakeful.scheduler.tables import Run, Status
 from wakeful.scheduler.workers.recorder import Recorder
+from wakeful.scheduler.workers.shares import Shares
 
 log = structlog.get_logger()
 
@@ -45,6 +46,7 @@ class Runner:
         self._execute = execute
         self._recorder = recorder
         self._outbox = outbox
+        self._shares = Shares(context.people)
         self._given_up: set[int] = set()
         self._tasks: dict[asyncio.Task[None], Run] = {}
         # A run that is claimed and has no task yet must not look abandoned.
@@ -108,15 +110,19 @@ class Runner:
     async def _start(self, only: int | None) -> bool:
         """Returns whether more may be ready."""
         claim = partial(run_states.claim, self._db, only=only, given_up=self._given_up)
-        room = self._settings().max_concurrent_runs - sum(
-            run.limited for run in self._tasks.values()
-        )
+        places = self._settings().max_concurrent_runs
+        running = [run for run in self._tasks.values() if run.limited]
         async with self._db.transaction():
             now = self._clock.now()
-            runs = await claim(now, limited=False, most=_UNLIMITED_A_STEP)
+            runs = await claim(now, most=_UNLIMITED_A_STEP)
             more = len(runs) == _UNLIMITED_A_STEP
-            if room > 0:
-                runs += await claim(now, limited=True, most=room)
+            waiting = await self._db.query(queries.WAITING_AUTHORS, now=now)
+            runs += await self._shares.fill(
+                places,
+                running,
+                [row["person"] for row in waiting],
+                lambda author, most: claim(now, author=author, most=most),
+            )
         for run in runs:
             task = self._db.spawn(self._carry_out(run))
             self._tasks[task] = run

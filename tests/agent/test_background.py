@@ -4,7 +4,7 @@ import pytest
 
 from tests.agent.conftest import GROUP, results, step_until
 from tests.support.homes import MEMBER
-from tests.support.models import call
+from tests.support.models import call, hang
 from tests.support.waiting import release, until
 from wakeful.agent.background import (
     MONITOR_GATHER_SECS,
@@ -13,9 +13,9 @@ from wakeful.agent.background import (
     TASKS_A_PERSON,
 )
 from wakeful.agent.tables import Monitor
-from wakeful.agent.tools.wakeups import LONGEST_CHAIN
 from wakeful.gateway.ops.status import read_status
-from wakeful.scheduler.tables import Run
+from wakeful.scheduler.runs.lineage import MOST_DESCENDANTS
+from wakeful.scheduler.tables import Job, Run
 
 WAKE = call("ScheduleWakeup", prompt="look again", delaySeconds=60)
 WAITS = "echo fine; echo 'ERROR one'; rm -f go; mkfifo go; touch begun; cat go; echo end"
@@ -105,9 +105,9 @@ async def test_a_person_has_ten_tasks_at_most_and_a_chat_s_are_stopped_together(
     statuses = [await read_status(app.runtime.store, actor) for actor in askers]
     assert [status.background_tasks for status in statuses] == [TASKS_A_PERSON, 0, 0]
     assert f"Background tasks: {TASKS_A_PERSON}" in statuses[0].describe()
-    stop_all, owner = app.agent.tasks.stop_all, app.people.owner
-    assert await stop_all(owner, GROUP) == await stop_all(app.people.find(MEMBER), "chat:1001") == 0
-    assert await stop_all(owner, "chat:1001") == TASKS_A_PERSON
+    stop, owner = app.runtime.chat.turns.stop, app.people.owner
+    assert not any([*await stop(owner, GROUP), *await stop(app.people.find(MEMBER), "chat:1001")])
+    assert (await stop(owner, "chat:1001")).tasks == TASKS_A_PERSON
     await app.settle()
     assert app.texts() == ["started"]
 
@@ -139,7 +139,48 @@ async def test_wake_ups_and_subagents_have_only_their_parent_s_tools(app, model,
 async def test_a_chain_of_wake_ups_ends(app, model):
     model.respond = lambda request: "NO_REPLY" if request.after_tool else WAKE
     await app.chat("keep looking")
-    for _ in range(LONGEST_CHAIN + 2):
+    for _ in range(MOST_DESCENDANTS + 2):
         await app.advance(60)
-    assert await Run.filter(cause="one_shot").count() == LONGEST_CHAIN
+    assert await Run.filter(cause="one_shot").count() == MOST_DESCENDANTS
     assert "chain of wake-ups ends" in (await results())[-1]
+
+
+async def test_all_the_chains_of_one_message_end_together(app, model):
+    model.script([WAKE] * 10)
+    model.respond = lambda request: "NO_REPLY" if request.after_tool else WAKE
+    await app.chat("keep looking, ten times over")
+    for _ in range(7):
+        await app.advance(60)
+    assert await Run.filter(cause="one_shot").count() == MOST_DESCENDANTS
+    assert not await Job.all()
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("kind", ["chat", "job"])
+async def test_stopping_a_run_ends_its_tasks_and_wake_ups_and_no_others(app, model, kind):
+    model.script(call("ScheduleWakeup", prompt="the oven", delaySeconds=90), "ok")
+    await app.chat("an earlier message")
+    model.script([WAKE, call("Bash", command=WAITS, run_in_background=True)], hang())
+    if kind == "chat":
+        await app.say("build")
+    else:
+        run = await app.scheduler.runs.start(await app.add(prompt="build", in_="9d"))
+    await step_until(app, lambda: (app.home / "workspace/begun").exists())
+    await model.wait_for_requests(4)
+    if kind == "chat":
+        stopped = await app.runtime.chat.turns.stop(app.people.owner, "chat:1001")
+    else:
+        stopped = await app.scheduler.lineage.stop([run.id])
+    assert (stopped.tasks, stopped.wakeups) == (1, 1)
+    await app.advance(120)
+    (later,) = model.requests[4:]
+    assert "the oven" in later.last_user_text
+
+
+async def test_stopping_a_run_that_has_ended_ends_its_chain(app, model):
+    model.respond = lambda request: "NO_REPLY" if request.after_tool else WAKE
+    run = await app.chat("keep looking")
+    await app.advance(60)
+    assert (await app.scheduler.lineage.stop([run.id])).wakeups == 1
+    await app.advance(60)
+    assert len(model.requests) == 4

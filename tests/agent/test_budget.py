@@ -3,6 +3,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.agent.conftest import both_apis
+from tests.support.homes import MEMBER
 from tests.support.models import call, cut_stream, fail, hang, raw_events
 from wakeful.agent.tables import Spend
 
@@ -130,3 +131,30 @@ async def test_what_was_kept_by_day_stays_counted_once(app):
         assert {str(row.day): row.tokens for row in await app.agent.budget.spent(30)} == days
     await app.scheduler.bulk.set_zone(app.people.owner, ZoneInfo("Pacific/Kiritimati"))
     assert await spent(app) == 5
+
+
+@pytest.mark.both_databases
+async def test_a_member_s_budget_covers_their_chat_and_jobs_and_nobody_else_s(app, model, run_job):
+    await app.configure(budget={"daily_tokens": 100, "member_daily_tokens": 100})
+    await app.add("theirs", app.member, prompt="Report", every=3600)
+    for _ in range(3):
+        await app.advance(hours=1)
+    assert [run.status for run in await app.runs("theirs")] == ["succeeded", "skipped", "skipped"]
+    await app.chat("hello?", MEMBER)
+    assert "budget of 100 tokens is used up" in app.texts(MEMBER)[-1]
+    assert len(model.requests) == 1
+    assert sum("member_daily_tokens" in text for text in app.texts()) == 1
+    assert (await run_job("briefing")).status == "succeeded"
+    await app.jobs.remove("theirs", app.member)
+    await app.advance(days=1)
+    assert (await app.chat("hello?", MEMBER)).status == "succeeded"
+
+
+async def test_a_member_s_turn_stops_at_the_budget_and_a_reminder_is_still_saved(app, model):
+    await app.configure(budget={"member_daily_tokens": 100})
+    model.respond = lambda _: call("Glob", pattern="*")
+    await app.chat("look around for ever", MEMBER)
+    await app.chat("remind me in 10 minutes to take the pills", MEMBER)
+    await app.advance(600)
+    assert len(model.requests) == 1
+    assert "take the pills" in app.texts(MEMBER)[-1].lower()

@@ -91,9 +91,9 @@ async def get_report(run_id: RowId, web: Web) -> str:
 
 @router.post("/runs/{run_id}/cancel")
 async def cancel_run(run_id: RowId, web: Web) -> RunView:
-    """A run that has ended stays as it is."""
+    """Its background tasks and wake-ups end too. A run that has ended stays as it is."""
     run = await _find(web, run_id)
-    await web.scheduler.runs.cancel([run.id], "It was stopped.")
+    await web.scheduler.lineage.stop([run.id])
     return await get_run(run_id, web)
 
 

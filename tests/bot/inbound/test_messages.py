@@ -198,3 +198,11 @@ async def test_a_receipt_says_what_both_day_fields_mean(chat, model):
     receipt = await chat.ask("set up the review job, with the cron line 0 9 1-7 * MON")
     assert "MON#1" in receipt.text
     assert "Mon 11 Jan 09:00, Mon 18 Jan 09:00" in receipt.text
+
+
+@pytest.mark.parametrize("settings", [VOICE | {"budget": {"member_daily_tokens": 100}}])
+async def test_a_member_s_voice_notes_count_against_their_budget(chat, telegram, model):
+    for _ in range(2):
+        telegram.send_voice(MEMBER, b"OggS" + bytes(50_000))
+        assert "budget of 100 tokens is used up" in (await telegram.next_message(MEMBER)).text
+    assert (len(model.transcriptions), model.requests) == (1, [])

@@ -238,7 +238,7 @@ async def test_a_stale_claim_can_write_neither_progress_nor_a_result(rig):
     stale, now = await Run.first(), rig.clock.now()
     async with rig.db.transaction():
         await run_states.release(rig.db, [stale], now)
-        await run_states.claim(rig.db, now, limited=True, most=1)
+        await run_states.claim(rig.db, now, author=rig.people.owner.id, most=1)
     with pytest.raises(run_states.ClaimLostError):
         async with rig.db.transaction():
             await run_states.save_checkpoint(rig.db, stale, Checkpoint(began="1"))
