@@ -42,7 +42,7 @@ class Tasks:
         if len(own := await self._of_author(turn)) >= TASKS_A_PERSON:
             ids = ", ".join(map(str, sorted(own)))
             raise NotAllowedError(f"Refused: {len(own)} tasks are running. Stop one first: {ids}.")
-        parent = continuation(turn, "wake")
+        parent = continuation(turn, prompt or "wake")
         request = parent.model_copy(
             update={
                 "action": parent.action.model_copy(update={"command": command, "prompt": prompt}),

@@ -13,7 +13,7 @@ from tortoise import fields
 from wakeful.core.db.fields import CharField, Instant, IntField, Table, Text
 from wakeful.core.errors import UserError
 from wakeful.scheduler.addresses import Destination, SessionId, SessionKind
-from wakeful.scheduler.jobs.spec import JobSpec, read_stored
+from wakeful.scheduler.jobs.spec import JobSpec, is_reserved, read_stored
 from wakeful.scheduler.outbox.buttons import Button
 from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.request import CONVERSATION_CAUSES, RunRequest
@@ -141,6 +141,13 @@ class Job(Table):
     def problem(self) -> str | None:
         """Why it cannot run, also before the timer has come upon it."""
         return self.invalid or (None if self.readable_spec else "Its definition cannot be read.")
+
+    @property
+    def audience_chosen_at(self) -> datetime | None:
+        """None if no person chose it for this job, as for a wake-up or the heartbeat."""
+        if self.wakes or is_reserved(self.name):
+            return None
+        return self.addressed_at or self.created_at
 
     @property
     def lane(self) -> str:

@@ -63,6 +63,10 @@ class RunRequest(StrictModel):
     """Whether it may run commands with nobody there to ask."""
     untrusted: bool = False
     """Whether it starts out holding outside text."""
+    named_hosts: tuple[str, ...] | None = None
+    """If a model wrote its prompt: the hosts that the person or the job behind it named."""
+    addressed_at: datetime | None = None
+    """When its job was given its destinations. "All" means those who were let in by then."""
     depth: int = 0
     """How many runs led to this one, by events or wake-ups."""
     ancestors: tuple[int, ...] = ()
