@@ -17,6 +17,7 @@ from wakeful.core.time.place_names import ALIASES, AMBIGUOUS_PLACES, PLACES
 from wakeful.core.time.zones import MAX_NAME_LENGTH, tzdata_lines, zone_names
 
 _LEAD_IN = re.compile(r"(?i)^(?:i(?:['’]?m| am| live) )?(?:in|from|near) ")
+_EMOJI = re.compile(r"[\u200d\u2600-\u27bf\ufe0f\U0001f000-\U0001faff\U000e0020-\U000e007f]")
 _TIME_SUFFIX = re.compile(r" (?:standard |daylight |summer )?time(?: ?zone)?$")
 _OFFSET = re.compile(
     r"(?i)(?:utc|gmt)? ?(?P<sign>[-+−–]) ?(?P<hours>[0-9]{1,2})"
@@ -53,7 +54,7 @@ class AmbiguousPlaceError(UserError):
 
 async def find_zone(text: str) -> ZoneInfo:
     """Raises `UserError`, with a question for the person, unless the text means one zone."""
-    text = _LEAD_IN.sub("", " ".join(text.split()))[:MAX_NAME_LENGTH]
+    text = _LEAD_IN.sub("", " ".join(_EMOJI.sub(" ", text).split()))[:MAX_NAME_LENGTH]
     zones = _listed_zones(text) or await asyncio.to_thread(_search, text)
     if len(zones) > 1:
         raise AmbiguousPlaceError(text, zones)

@@ -9,7 +9,7 @@ from wakeful.core.time.zones import describe_zone, zone_label, zone_named
 TYPED_BY_ZONE = {
     "Europe/Rome": ["rome", "Rome, Italy", "Sicily", "Italia"],
     "Europe/Berlin": [
-        "Köln", "Koeln", "MÜNCHEN", "Bielefeld", "Frankfurt", "Deutschland",
+        "Köln", "Koeln", "MÜNCHEN", "Bielefeld", "Frankfurt", "Deutschland", "Köln 🇩🇪", "☀️Ulm",
         "Kleindorf, Germany", "Berlin time",
     ],
     "Europe/Moscow": ["Москва", "Нижний Новгород", "Санкт-Петербург", "St. Petersburg"],
