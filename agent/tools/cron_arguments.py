@@ -189,11 +189,7 @@ def read_changes(arguments: Fields, old: JobSpec | None, moment: Moment) -> Fiel
 
 def _given(arguments: Fields) -> Fields:
     """Without the blanks that only a job's fields reveal, such as a `nag` of "0m"."""
-    given = {
-        name: value
-        for name, value in arguments.items()
-        if name in _OWN_WORDS or not (isinstance(value, str) and _NOTHING.fullmatch(value))
-    }
+    given = {name: value for name, value in arguments.items() if not _is_filler(name, value)}
     for name, wording in _OTHER_WHENS.items():
         if name in given and "when" not in given:
             given["when"] = wording.format(given.pop(name))
@@ -209,6 +205,13 @@ def _given(arguments: Fields) -> Fields:
         given["tools"] = _names(given["tools"])
     given.pop("kind", None)  # The other parts of a schedule tell it.
     return given
+
+
+def _is_filler(name: str, value: object) -> bool:
+    """A job may well be named "null", or say "0"."""
+    if not isinstance(value, str):
+        return False
+    return not value.strip() if name in _OWN_WORDS else _NOTHING.fullmatch(value) is not None
 
 
 def _is_set(value: object) -> bool:

@@ -84,6 +84,7 @@ async def test_an_update_changes_only_what_it_gives_or_resets(app, cron):
     for filler, time in (
         (blanks(app, "CronUpdate"), {"when": "0 9 * * *"}),
         (nulls, {"schedule": NINE}),
+        (dict.fromkeys(("say", "prompt", "new_name", "nag"), " "), {"schedule": NINE}),
     ):
         await cron("CronUpdate", **filler | time | {"name": "pills"})
         assert await stored("pills") == expected
