@@ -131,8 +131,11 @@ class Executor:
         done = turn.run.checkpoint
         if done.jobs_saved or done.answered or await self._sent_a_file(turn):
             return ""
-        # A marker stays: nothing else answers the person, who may have asked for that very word.
-        return answer.strip() or "The model gave an empty answer. Please try again."
+        if not answer.strip():
+            return "The model gave an empty answer. Please try again."
+        if silence.may_be_meant(answer, turn.request.action.body):
+            return answer.strip()
+        return "The model had nothing to say to that."
 
     async def _sent_a_file(self, turn: Turn) -> bool:
         return any(one.file for one in await self.scheduler.outbox.of_runs([turn.run.id]))

@@ -21,7 +21,8 @@ _ASSENT = (
     r"|done|all done|saved|on it|will do|understood|no problem|hmm+|thanks"
 )
 _WORK = (
-    r"check|look|search|fetch|read|get|grab|pull|find|run|try|start|begin|use|call|open|see|take"
+    r"check|look|search|fetch|read|get|grab|pull|find|run|try|start|begin|use|call|open|see"
+    r"|take(?=\ (?:a\ (?:\w+\ )?look|care|a\ note))"
     r"|sav(?:e|(?=ing))|not(?:e|(?=ing))|writ(?:e|(?=ing))|updat(?:e|(?=ing))|creat(?:e|(?=ing))"
     r"|schedul(?:e|(?=ing))|remember|record|store|add|set|send|list|verify|review|gather|make|do"
 )
@@ -31,8 +32,9 @@ _NARRATION = re.compile(
         let(?:\ me(?!\ know)|['’]s\ (?:{_WORK}))\b
       | I(?:['’]ll|\ will|['’]m\ going\ to|\ am\ going\ to|\ need\ to|\ should|['’]m|\ am)
         \ (?:(?:now|also|first|just|quickly|go|go\ ahead\ and)\ )*(?:{_WORK})(?:\w?ing)?\b
-      | (?:{_WORK})\w?ing\b(?=.*(?:…|\.\.|:)$|\D*$)
-        (?![^,]*,\ \w)(?!.*\b(?:is|are|was|costs?|takes|saves|shows|means|helps)\b)
+      | (?!starting\ (?:to(?:day|morrow|night)|next|this|on|from|in|at|\w+day)\b)
+        (?:{_WORK})\w?ing\b(?=.*(?:…|\.\.|:)$|\D*$)
+        (?![^,]*,\ \w)(?!.*\b(?:is|are|was|will|would|costs?|takes|saves|shows|means|helps)\b)
       | (?:one|just\ a|give\ me\ a)\ (?:moment|sec|second|minute)\b | (?:hold|hang)\ on\b
       | (?:einen\ )?moment\b | lass\ mich\b | ich\ (?:schaue|sehe|prüfe|suche|notiere|merke)\b
       | un\ (?:momento?|instant|attimo)\b | déjame\b | voy\ a\b | je\ (?:vais|vérifie|regarde)\b

@@ -11,9 +11,11 @@ _MARKER = (
 _FRILL = r"(?:[\W_]|</?[a-z]{1,6}>){0,40}"
 _WHOLE = re.compile(rf"(?:```[a-z]+\n)?{_FRILL}(?:(?:{_MARKER}|(?i:heartbeat ok)){_FRILL})+")
 _DRESSED = rf"[*_`~\"'“(\[<]{{0,6}}{_MARKER}(?: ?/>)?[*_`~\"'”)\]>]{{0,6}}"
+_REPEATED = rf"{_DRESSED}(?: ?{_DRESSED}){{1,9}}"
 _OWN_LINE = re.compile(rf"(```.*?(?:```|\Z))|^[ \t]*{_DRESSED}[.!]?[ \t]*(?:\n+|\Z)", re.M | re.S)
 _OPENS = re.compile(rf"{_DRESSED}(?: ?(?:[.,!:—–]|- )\s*| (?=\()|(?<=\]) (?=[A-Z]))")
-_CLOSES = re.compile(rf"(?:(?<=[.!?…。)\u2600-\U0001faff]) *| ?[—–] ?| - ){_DRESSED}[.!]?\Z")
+_AFTER_A_SENTENCE = r"(?:(?<=[.!?…。！？)\u2600-\U0001faff]) *| ?[—–] ?| - )"
+_CLOSES = re.compile(rf"(?:{_AFTER_A_SENTENCE}{_DRESSED}|\s*{_REPEATED})[.!]?\Z")
 _AS_A_VALUE = re.compile(rf":\s*{_DRESSED}[.!]?\Z")
 _FENCED = re.compile(r"```[a-z]*\s*(.*?)\s*```", re.S)
 _EXPLANATIONS = ("reason", "reasoning", "explanation", "why", "thought")
@@ -53,6 +55,12 @@ def without_markers(answer: str) -> str:
     while closing := _CLOSES.search(text, max(len(text) - _EDGE, 0)):
         text = text[: closing.start()]
     return answer if text == answer.strip() else text
+
+
+def may_be_meant(marker: str, question: str) -> bool:
+    """Whether a marker may be the very answer: the person named it, or it is an everyday word."""
+    word = marker.strip(" \n.!*`\"'").casefold()
+    return word == "silent" or (bool(word) and word in question.casefold())
 
 
 def _is_silent_json(text: str) -> bool:

@@ -17,6 +17,9 @@ BESIDE_CALLS = [
     (f"Sure! {TRAIN} Let me save that.", REMEMBER, "Saved for next time.", TRAIN),
     ("Let me note that: take the bus.", REMEMBER, "Noted.", "Let me note that: take the bus."),
     ("Running late is fine today.", REMEMBER, "Noted.", "Running late is fine today."),
+    ("Let's take the 09:14.", REMEMBER, "Noted.", "Let's take the 09:14."),
+    ("Starting tomorrow it ends.", REMEMBER, "Noted.", "Starting tomorrow it ends."),
+    ("I'll take a quick look.", LOOK, "Done.", ""),
     ("Starting Monday it leaves at 9.", LOOK, "Done.", "Starting Monday it leaves at 9."),
     ("Trains:\n\n1. 09:14\n2. 09:44", LOOK, "Enjoy the trip!", "Trains:\n\n1. 09:14\n2. 09:44"),
     (TRAIN, REMEMBER, "You should **take the 09:14** from platform 2.", ""),
@@ -77,6 +80,7 @@ def test_a_marker_is_silence_in_any_spelling(answer):
     [
         *("{} NO_REPLY", "{}\n\n**NO_REPLY**", "{}NO_REPLY", "{}\nNO_REPLY\nNO_REPLY\n"),
         *("{} NO_REPLY. NO_REPLY", "{} — HEARTBEAT_OK", "{}\n[SILENT]", "[SILENT] {}"),
+        *("{} NO_REPLY NO_REPLY", "{}NO_REPLYNO_REPLY", "{}\n[SILENT] [SILENT]"),
         *("NO_REPLY\n{}", "HEARTBEAT_OK. {}", "`NO_REPLY` - {}", "NO_REPLY: {}\nNO_REPLY"),
     ],
 )
@@ -100,6 +104,13 @@ def test_a_marker_beside_a_message_is_taken_out(form):
 def test_a_marker_that_is_only_mentioned_stays(answer):
     assert not silence.is_silent(answer)
     assert silence.without_markers(answer) == answer
+
+
+async def test_a_chat_shows_a_lone_marker_only_if_it_may_be_the_answer(app, model):
+    model.script("NO_REPLY", '{"action":"NO_REPLY"}', "[SILENT]", "NO_REPLY", "SILENT")
+    for text in ("thanks", "ok", "bye", "Say no_reply.", "An anagram of LISTEN?"):
+        await app.chat(text)
+    assert app.texts() == [*["The model had nothing to say to that."] * 3, "NO_REPLY", "SILENT"]
 
 
 async def test_a_mixed_answer_is_asked_about_once_and_then_sent_without_the_marker(app, run_job):
