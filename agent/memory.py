@@ -9,6 +9,7 @@ from wakeful.core.home import Home
 from wakeful.core.text import cut_middle
 from wakeful.core.users import UNPAIRED_OWNER, Person
 
+MAX_MEMORY_BYTES = 10_000_000
 _SHOWN_CHARS = 8000
 
 
@@ -40,15 +41,15 @@ class Memory:
     def remember(self, path: Path, text: str) -> None:
         # A comment would hide what is in it from the model.
         line = "- " + " ".join(text.replace("<!--", "<!").split())
-        known = read_text(path) if path.exists() else ""
-        if line not in known.splitlines():
+        known = read_text(path, MAX_MEMORY_BYTES) if path.exists() else ""
+        if f"\n{line}\n" not in f"\n{known}\n":
             write_text(path, f"{known.rstrip()}\n{line}\n".lstrip())
 
 
 def read_or_explain(path: Path) -> str:
     """A file that cannot be read must not stop every turn; the model can pass the cause on."""
     try:
-        return read_text(path)
+        return read_text(path, MAX_MEMORY_BYTES)
     except FileNotFoundError:
         return ""
     except UserError as error:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from wakeful.agent.details import NO_DETAILS, Details
+from wakeful.agent.recall.search import terms_of_entry
 from wakeful.agent.tables import Entry, Role
 from wakeful.agent.trust.marks import repeats
 from wakeful.agent.turn import Turn, is_untrusted
@@ -48,11 +49,13 @@ class Sessions:
     def entry(
         self, session: str, run_id: int | None, role: Role, text: str, details: Details = NO_DETAILS
     ) -> Entry:
+        text = self._context.secrets.mask(text)
         return Entry(
             session=session,
             run_id=run_id,
             role=role.value,
-            text=self._context.secrets.mask(text),
+            text=text,
+            terms=terms_of_entry(SessionId(session), role, text),
             details_json=self._without_secrets(details),
             created_at=self._context.clock.now(),
         )

@@ -53,6 +53,8 @@ class Entry(Table):
     text: Text[str] = Text()
     details_json: Text[str] = Text(default="{}")
     created_at: Instant[datetime] = Instant(db_index=True)
+    # For Recall. Their full-text index, which Tortoise cannot describe, is made by a migration.
+    terms: Text[str | None] = Text(null=True)
 
     class Meta:
         table = "entries"

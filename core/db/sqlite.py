@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tortoise import BaseDBAsyncClient
-from tortoise.backends.sqlite.client import SqliteClient, SqliteTransactionWrapper
+from tortoise.backends.sqlite.client import SqliteClientWithRegexpSupport, SqliteTransactionWrapper
 
 from wakeful.core.db.backend import (
     Client,
@@ -65,7 +65,7 @@ def _translating(cannot_be: str) -> Iterator[None]:
         raise QueryError(str(error)) from error
 
 
-class _Client(Client, SqliteClient):  # type: ignore[misc]
+class _Client(Client, SqliteClientWithRegexpSupport):  # type: ignore[misc]
     translating = staticmethod(_translating)
 
     async def create_connection(self, with_db: bool) -> None:

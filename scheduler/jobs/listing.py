@@ -1,5 +1,6 @@
 """Read-only lists of jobs, for every face. A list is narrowed first, and then read in an order."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -16,6 +17,7 @@ FIRING = Q(next_run_at__isnull=False) | Q(event_type__isnull=False)
 COMING = FIRING | Q(paused_until__isnull=False)
 LIVE = FIRING | Q(enabled=False)
 _INVALID = Q(invalid__isnull=False)
+_LETTERS_WITH_MORE_FORMS = ("σςΣ", "iıIİ", "ßẞ")
 
 
 class JobState(StrEnum):
@@ -32,6 +34,13 @@ _STATES = {
     JobState.FAILING: Q(last_status=Status.FAILED.value) | _INVALID,
     JobState.ENDED: ~(LIVE | _INVALID),
 }
+
+
+def _in_any_case(letter: str) -> str:
+    """A pattern that Python and PostgreSQL read alike."""
+    forms = {letter, letter.lower()[0], letter.upper(), letter.upper().lower(), letter.casefold()}
+    forms.update(*(family for family in _LETTERS_WITH_MORE_FORMS if letter in family))
+    return f"(?:{'|'.join(map(re.escape, sorted(forms)))})"
 
 
 def visible_jobs(actor: Actor) -> QuerySet[Job]:
@@ -70,7 +79,10 @@ class JobListing:
         return self._where(Q(enabled=False) | _INVALID)
 
     def matching(self, words: str) -> Self:
-        return self._where(Q(name__icontains=words))
+        """Those whose name holds these words, in any letter case."""
+        if words.isascii():  # That is as far as a database's own, quicker folding surely goes.
+            return self._where(Q(name__icontains=words))
+        return self._where(Q(name__posix_regex="".join(map(_in_any_case, words))))
 
     def starting_with(self, stem: str) -> Self:
         return self._where(Q(name__startswith=stem))
@@ -84,6 +96,11 @@ class JobListing:
 
     async def names(self) -> list[str]:
         return [row["name"] for row in await self._jobs.values("name")]
+
+    async def spelling_of(self, name: str) -> str:
+        """The name as a job has it, if it differs only in letter case."""
+        alike = [one for one in await self.matching(name).names() if len(one) == len(name)]
+        return name if name in alike or not alike else alike[0]
 
     async def newest(self, limit: int, *, before: int | None = None) -> list[Job]:
         jobs = self._jobs if before is None else self._jobs.filter(id__lt=before)

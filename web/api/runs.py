@@ -41,7 +41,9 @@ async def list_runs(
     cursor: Cursor = None,
     limit: Limit = 50,
 ) -> Page[RunView]:
-    """The newest first, without chat turns. `job` is a name, or else an id."""
+    """The newest first, without chat turns. `job` is a name in any letter case, or an id."""
+    if job:
+        job = await web.scheduler.jobs.listing(web.owner).spelling_of(job)
     runs = await web.scheduler.runs.history(
         web.owner,
         job_id or job or None,

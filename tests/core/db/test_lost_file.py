@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from structlog.testing import capture_logs
 
 from tests.support.homes import OWNER
 from tests.support.waiting import until
@@ -82,12 +83,13 @@ async def test_upkeep_by_another_program_is_no_loss(app):
     assert await names() == ["CREA", "DROP", "VACU"]
 
 
-async def test_an_idle_wakeful_notices_and_tells_the_owner_and_the_log(app, telegram, capsys):
+async def test_an_idle_wakeful_notices_and_tells_the_owner_and_the_log(app, telegram):
     await app.configure(telegram=telegram)
     await app.restart()
     await app.serve()
     await until(lambda: telegram.commands.get(OWNER))
-    delete(app.home, "wakeful.db*")
-    await until(lambda: telegram.sent or app.clock.advance(2), every=0.02)
+    with capture_logs() as logs:
+        delete(app.home, "wakeful.db*")
+        await until(lambda: telegram.sent or app.clock.advance(2), every=0.02)
+        await until(lambda: "was deleted" in str(logs) or app.clock.advance(2), every=0.02)
     assert "was deleted. I have put it back, whole. Restart Wakeful." in telegram.texts(OWNER)[0]
-    assert "was deleted" in capsys.readouterr().out

@@ -123,3 +123,14 @@ async def test_bad_input_is_refused_in_a_sentence(app, api):
         ):
             assert answer.status_code == 422
             assert cause in answer.json()["detail"]
+
+
+@pytest.mark.both_databases
+async def test_jobs_and_runs_are_found_in_any_letter_case(api, app):
+    searches = {"Паспорт (1)": "пАСПОРТ (1)", "οδός": "ΟΔΌΣ", "Ärzte.*": "ärzte.*", "Tea": "tEA"}
+    for name in (*searches, "Ärzte"):
+        await app.add(name, every=60, say="hi")
+    await app.advance(60)
+    for name, search in searches.items():
+        assert [job["name"] for job in await read_all(api, "/api/jobs", search=search)] == [name]
+        assert [run["job"] for run in await read_all(api, "/api/runs", job=search)] == [name]
