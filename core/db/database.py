@@ -138,6 +138,8 @@ class Database:
 
     async def check(self) -> None:
         """Set `trouble` if the database's file has gone, without waiting for the next write."""
+        if self._lease.get():
+            return  # It was checked as this transaction began.
         try:
             await self.backend.check(self._client)
         except StorageError as error:
