@@ -56,3 +56,9 @@ def test_links_and_named_tests_exist(page):
             assert anchor in slugs, f"{path}#{anchor}"
     for path, name in re.findall(r"`([\w/]+\.py)::(\w+)`", text):
         assert f"def {name}(" in (ROOT / "tests" / path).read_text(), name
+
+
+def test_the_files_that_the_architecture_names_exist():
+    named = re.findall(r"`(\w+/[\w/.-]*)`", (ROOT / "docs/architecture.md").read_text())
+    assert len(named) > 30
+    assert [path for path in named if not (ROOT / path).exists()] == []
