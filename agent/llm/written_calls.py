@@ -87,7 +87,7 @@ def take_written_calls(
     candidates = (match for match in _CANDIDATE.finditer(text) if not match["code"])
     for candidate in islice(candidates, _MOST_CANDIDATES):
         found = _read(text, candidate) if candidate.start() >= read_to else None
-        if not found or not _is_meant(text, candidate, found, offered):
+        if not found or not _is_meant(text, candidate, found, offered, is_local=is_local):
             continue
         closer = _CLOSER.match(text, found.end)
         read_to = closer.end() if closer else found.end
@@ -109,7 +109,12 @@ def before_any_call(text: str) -> str:
 
 
 def _is_meant(
-    text: str, candidate: re.Match[str], found: _Found, offered: Mapping[str, Collection[str]]
+    text: str,
+    candidate: re.Match[str],
+    found: _Found,
+    offered: Mapping[str, Collection[str]],
+    *,
+    is_local: bool,
 ) -> bool:
     """Whether it is a call and not data. One of an unknown tool must stand as only a call would."""
     before = text[: candidate.start()]
@@ -121,6 +126,9 @@ def _is_meant(
         return is_offered or '"arguments"' in text
     if _NAMES_ITS_ARGUMENTS.search(text, candidate.start(), found.end):
         return is_offered
+    # A local model invents arguments, and a name such as CronAdd is no everyday word.
+    if is_local and any(call.name in offered and not call.name.istitle() for call in found.calls):
+        return True
     return all(call.name in offered and _fits(call, offered[call.name]) for call in found.calls)
 
 

@@ -132,6 +132,13 @@ def test_a_call_amid_an_explanation_is_run_only_for_a_local_model(text):
     assert len(cleaned(text, is_local=True).tool_calls) == 1
 
 
+def test_a_local_models_call_with_invented_arguments_goes_to_the_tool():
+    reply = Reply(Message(role="assistant", text='Sure.\nCronAdd(hour="9")'), Usage())
+    request = ask(tools=[ToolSpec("CronAdd", "Schedule.", {"properties": {"when": {}}})])
+    message = clean_reply(reply, request, is_local=True).message
+    assert (message.text, message.tool_calls[0].name) == ("Sure.", "CronAdd")
+
+
 @pytest.mark.parametrize(
     "form",
     ["Both.\n```json\n{0}\n```\n```json\n{0}\n```", "Both.\n```\n{0}\n{0}\n```", "Both. {0} {0}"],
