@@ -1,6 +1,5 @@
 """The `[telegram]` table."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Self
@@ -11,13 +10,6 @@ from wakeful.core.http.proxies import proxy_variables
 from wakeful.core.validation import StrictModel
 
 TOKEN_VARIABLE = "TELEGRAM_BOT_TOKEN"
-_PASTED_TOKEN = re.compile(r"[0-9]{5,20}:[\w-]{20,}", re.ASCII)
-
-
-def token_in(pasted: str) -> str:
-    """The token out of BotFather's message or an API address. Other text is only trimmed."""
-    found = _PASTED_TOKEN.search(pasted)
-    return found[0] if found else pasted.strip()
 
 
 class TelegramSettings(StrictModel):

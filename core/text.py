@@ -17,6 +17,11 @@ def cut_middle(text: str, most: int) -> str:
     return f"{text[:head]}\n[… {len(text) - head - tail:,} characters cut …]\n{text[-tail:]}"
 
 
+def whole_characters(text: str) -> str:
+    """Join the halves of an emoji that came apart, and replace a lone half: none can be encoded."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

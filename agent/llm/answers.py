@@ -6,6 +6,7 @@ from secrets import token_hex
 
 from wakeful.agent.llm.messages import Reply, Request
 from wakeful.agent.llm.written_calls import before_any_call, take_written_calls
+from wakeful.core.text import whole_characters
 
 MAX_CALLS = 32
 """In one answer. The rest are dropped; a model that still needs them asks again."""
@@ -19,7 +20,7 @@ _LATER_BLOCK = re.compile(r"^<think>(?:(?!<think>).)*?</think>\s*", re.M | re.S)
 
 
 def clean_reply(reply: Reply, request: Request, *, is_local: bool) -> Reply:
-    text = _without_thinking(storable(reply.message.text), finished=not reply.cut_short)
+    text = _without_thinking(whole_characters(reply.message.text), finished=not reply.cut_short)
     text, written = take_written_calls(text, request.tools, is_local=is_local)
     used_ids = {call.id for message in request.messages for call in message.tool_calls}
     calls = []
@@ -29,7 +30,7 @@ def clean_reply(reply: Reply, request: Request, *, is_local: bool) -> Reply:
         call_id = call.id if call.id and call.id not in used_ids else f"call_{token_hex(12)}"
         used_ids.add(call_id)
         # No arguments mean `{}`, unless the output limit is why there are none.
-        arguments = storable(call.arguments) or ("" if reply.cut_short else "{}")
+        arguments = whole_characters(call.arguments) or ("" if reply.cut_short else "{}")
         calls.append(call.model_copy(update={"id": call_id, "arguments": arguments}))
     message = reply.message.model_copy(update={"text": text, "tool_calls": tuple(calls)})
     return replace(reply, message=message)
@@ -37,7 +38,7 @@ def clean_reply(reply: Reply, request: Request, *, is_local: bool) -> Reply:
 
 def preview(text: str) -> str:
     """What may be shown of an answer that is still being written."""
-    return before_any_call(_without_thinking(storable(text), finished=False)).rstrip()
+    return before_any_call(_without_thinking(whole_characters(text), finished=False)).rstrip()
 
 
 def _without_thinking(text: str, *, finished: bool) -> str:
@@ -59,8 +60,3 @@ def _without_thinking(text: str, *, finished: bool) -> str:
     if not finished and "\n<think>" in prose:
         return prose.partition("\n<think>")[0]
     return prose + fence + code
-
-
-def storable(text: str) -> str:
-    """Join the halves of an emoji that came in two fragments: a half cannot be stored."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

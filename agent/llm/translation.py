@@ -32,9 +32,9 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
-from wakeful.agent.llm.answers import storable
 from wakeful.agent.llm.messages import Message, Request, ToolCall
 from wakeful.agent.llm.settings import Endpoint
+from wakeful.core.text import whole_characters
 from wakeful.scheduler.runs.usage import Usage
 
 REFUSAL = "The model declined to answer this."
@@ -95,7 +95,7 @@ class Translation:
         )
 
     def _parameters(self) -> ModelRequestParameters:
-        system = storable(self.request.system)
+        system = whole_characters(self.request.system)
         tools = [
             ToolDefinition(
                 name=tool.name,
@@ -158,7 +158,7 @@ class Translation:
         if not (parts and calls):
             return None
         for part in parts:
-            part.content = storable(part.content)
+            part.content = whole_characters(part.content)
         text = next((part for part in response.parts if isinstance(part, TextPart)), TextPart(""))
         thinking = _Thinking(
             model=self._name,
@@ -176,7 +176,7 @@ class Translation:
         if self.fills_reasoning and message.tool_calls and not parts:
             parts.append(ThinkingPart(" ", id=_REASONING_FIELD, provider_name=system))
         if message.text.strip():
-            text = TextPart(storable(message.text), provider_name=system)
+            text = TextPart(whole_characters(message.text), provider_name=system)
             if thinking:
                 text.id, text.provider_details = thinking.text_id, thinking.text_details
             parts.append(text)
@@ -187,7 +187,7 @@ class Translation:
             parts.append(
                 ToolCallPart(
                     call.name,
-                    storable(call.arguments),
+                    whole_characters(call.arguments),
                     call.id,
                     id=next(item_ids, None),
                     provider_name=system,
@@ -210,7 +210,7 @@ class Translation:
     def _our_call(self, call: ToolCallPart) -> ToolCall:
         return ToolCall(
             id=call.tool_call_id,
-            name=storable(call.tool_name),
+            name=whole_characters(call.tool_name),
             arguments=call.args_as_json_str() if isinstance(call.args, dict) else call.args or "",
             provider_data={self._provider: call.provider_details}
             if call.provider_details
@@ -281,7 +281,7 @@ def _with_results_answered(history: Sequence[Message]) -> list[Message]:
 
 
 def _content(message: Message) -> str | list[str | BinaryContent]:
-    text = storable(message.text)
+    text = whole_characters(message.text)
     if not message.media:
         return text
     files = [

@@ -6,12 +6,10 @@ from typing import Any
 
 from wakeful.agent.llm.messages import ToolSpec
 from wakeful.agent.mcp.connection import McpConnection
-from wakeful.agent.mcp.settings import McpServerSettings, McpSettings
+from wakeful.agent.mcp.settings import McpSettings
 from wakeful.core.clock import Clock
 from wakeful.core.errors import NotFoundError
 from wakeful.core.http.proxies import proxy_variables
-
-__all__ = ["McpServerSettings", "McpServers", "McpSettings"]
 
 FIRST_WAIT_SECS = 5
 SETTINGS_CHECK_SECS = 30

@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from telegram import MessageEntity
 
+from wakeful.core.text import whole_characters
+
 if TYPE_CHECKING:
     from telegramify_markdown import MessageEntity as Span
 
@@ -75,8 +77,7 @@ def with_urls(chunk: Chunk) -> str:
 
 def _sendable(text: str) -> str:
     """The text with U+FFFD in place of each lone surrogate and NUL."""
-    whole = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-    return whole.replace("\0", "\N{REPLACEMENT CHARACTER}")
+    return whole_characters(text).replace("\0", "\N{REPLACEMENT CHARACTER}")
 
 
 def _split(text: str, spans: Iterable[MessageEntity]) -> Iterator[Chunk]:

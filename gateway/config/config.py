@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 
 from wakeful.agent.llm.settings import header_secrets, key_variables
-from wakeful.bot.settings import TOKEN_VARIABLE, token_in
+from wakeful.bot.settings import TOKEN_VARIABLE
 from wakeful.core.db.copies import split_password
 from wakeful.core.files import write_text
 from wakeful.core.home import Home
 from wakeful.core.http.proxies import proxy_secrets
 from wakeful.core.secrets import Secrets
 from wakeful.core.users import PeopleSettings
+from wakeful.gateway.config.pasted import bot_token_in
 from wakeful.gateway.config.settings import Settings, env_lines, read_env, read_settings, text_of
 
 _SECRET_NAME = re.compile(r"TOKEN|KEY|SECRET|PASSWORD|PASSWD|CREDENTIAL", re.IGNORECASE)
@@ -31,7 +32,7 @@ class Config:
         from_file = read_env(self.home.env_file)
         env = from_file | {name: value for name, value in os.environ.items() if value}
         if TOKEN_VARIABLE in env:
-            env[TOKEN_VARIABLE] = token_in(env[TOKEN_VARIABLE])
+            env[TOKEN_VARIABLE] = bot_token_in(env[TOKEN_VARIABLE]) or env[TOKEN_VARIABLE]
         self.settings, self.env = read_settings(self.home.settings_file, env), env
         self.secrets.add(self._secret_values(from_file))
 

@@ -8,7 +8,7 @@ from wakeful.core.errors import UserError
 
 OLLAMA_PORT = 11434
 
-_BOT_TOKEN = re.compile(r"(\d{5,16}) ?: ?([\w-]{30,})", re.ASCII)
+_BOT_TOKEN = re.compile(r"(\d{5,20}) ?: ?([\w-]{20,})", re.ASCII)
 _AROUND_A_KEY = re.compile(r"[\s\"'`“”‘’„«»<>()]+|\b[A-Z_]+_(?:KEY|TOKEN) ?[=:]")
 _ADDRESS = re.compile(
     r"https?://\S+|(?:localhost|\d+(?:\.\d+){3}|\[[\da-f:]+\]|[\w-]+\.(?:local|lan|internal)"
@@ -27,9 +27,15 @@ _KEY_FORMS = {
 }
 
 
-def find_bot_token(pasted: str) -> str:
+def bot_token_in(pasted: str) -> str | None:
+    """The token out of BotFather's message or an API address."""
     found = _BOT_TOKEN.search(_visible(pasted))
-    return f"{found[1]}:{found[2]}" if found else find_key(pasted)
+    return f"{found[1]}:{found[2]}" if found else None
+
+
+def find_bot_token(pasted: str) -> str:
+    """Text with no token's form is left for Telegram to judge."""
+    return bot_token_in(pasted) or find_key(pasted)
 
 
 def find_key(pasted: str) -> str:

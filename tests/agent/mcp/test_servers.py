@@ -17,8 +17,9 @@ from tests.support import mcp_tools_server
 from tests.support.clock import ManualClock
 from tests.support.proxy import FakeProxy
 from tests.support.waiting import until
-from wakeful.agent.mcp.servers import FIRST_WAIT_SECS, McpServers, McpSettings
+from wakeful.agent.mcp.servers import FIRST_WAIT_SECS, McpServers
 from wakeful.agent.mcp.session import CALL_SECS, CONNECT_SECS, MAX_RESULT_CHARS
+from wakeful.agent.mcp.settings import McpSettings
 from wakeful.agent.mcp.stderr import MAX_SHOWN_CHARS
 from wakeful.core.errors import NotFoundError, TransientError, UserError
 
@@ -111,7 +112,7 @@ def is_alive(pid):
 
 def test_with_no_server_the_sdk_is_not_imported():
     script = (
-        "import asyncio, sys; from wakeful.agent.mcp.servers import *; "
+        "import asyncio, sys; from wakeful.agent.mcp.servers import McpServers, McpSettings; "
         "print(asyncio.run(McpServers(McpSettings, dict).tools()), 'mcp' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script]) == b"[] False\n"
