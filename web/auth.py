@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from wakeful.core.db.backend import StorageError
 from wakeful.web.credentials import LIFETIMES, Credentials
 from wakeful.web.errors import UnauthorizedError, refusal
 from wakeful.web.routing import Web, json_router
@@ -42,11 +43,15 @@ def cookie_name(connection: HTTPConnection) -> str:
     return f"wakeful_{port}"
 
 
-def is_signed_in(connection: HTTPConnection, credentials: Credentials) -> bool:
+async def is_signed_in(connection: HTTPConnection, credentials: Credentials) -> bool:
     scheme, _, token = connection.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer" and credentials.is_token(token):
         return True
-    return credentials.is_valid("cookie", connection.cookies.get(cookie_name(connection), ""))
+    return await credentials.is_valid("cookie", _cookie(connection))
+
+
+def _cookie(connection: HTTPConnection) -> str:
+    return connection.cookies.get(cookie_name(connection), "")
 
 
 class Guard:
@@ -68,7 +73,7 @@ class Guard:
                 message["headers"] = [*message["headers"], *_HEADERS, (b"cache-control", caching)]
             await send(message)
 
-        refused = self._check(HTTPConnection(scope))
+        refused = await self._check(HTTPConnection(scope))
         if refused and scope["type"] == "websocket":
             await send({"type": "websocket.close"})
             return
@@ -79,7 +84,7 @@ class Guard:
             if scope["type"] == "http" and not answered:
                 await refusal(503, "Wakeful is stopping.")(scope, receive, send_with_headers)
 
-    def _check(self, connection: HTTPConnection) -> Response | None:
+    async def _check(self, connection: HTTPConnection) -> Response | None:
         path, headers = connection.scope["path"], connection.headers
         if path.startswith("/hooks/"):  # They come through a proxy, and carry their own proof.
             return None
@@ -89,8 +94,11 @@ class Guard:
             return refusal(403, f"The host {host[:100]!r} is not allowed. {fix}")
         if origin is not None and _site_of(origin) not in (host, *self._proxies):
             return refusal(403, "Requests from other sites are not allowed.")
-        if _OPEN_PATHS.fullmatch(path) or is_signed_in(connection, self._credentials):
-            return None
+        try:
+            if _OPEN_PATHS.fullmatch(path) or await is_signed_in(connection, self._credentials):
+                return None
+        except StorageError:
+            return refusal(503, "The database is unavailable, so no sign-in can be checked.")
         return refusal(401, f"Send “Authorization: Bearer” with {TOKEN_VARIABLE} from .env.")
 
     def _is_our_host(self, host: str) -> bool:
@@ -126,7 +134,7 @@ async def page() -> FileResponse:
 
 @router.get("/sign-in")
 async def follow_link(request: Request, web: Web, ticket: str = "") -> Response:
-    if not web.credentials.is_valid("link", ticket):
+    if not await web.credentials.is_valid("link", ticket):
         return RedirectResponse("/#/expired", 303)
     return _with_cookie(RedirectResponse("/", 303), request, web)
 
@@ -139,7 +147,8 @@ async def sign_in(form: SignIn, request: Request, web: Web) -> Response:
 
 
 @router.post("/sign-out")
-async def sign_out(request: Request) -> Response:
+async def sign_out(request: Request, web: Web) -> Response:
+    await web.credentials.sign_out(_cookie(request))
     response = Response(status_code=204)
     response.delete_cookie(cookie_name(request))
     return response

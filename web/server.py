@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from wakeful.agent.agent import Agent
 from wakeful.chat.service import ChatService
+from wakeful.core.clock import Clock
 from wakeful.core.errors import UserError
 from wakeful.lifecycle.lifecycle import Lifecycle
 from wakeful.scheduler.scheduler import Scheduler
@@ -37,7 +38,7 @@ class WebServer:
         env: Callable[[], Mapping[str, str]],
         operations: Operations,
     ) -> None:
-        credentials = Credentials(env, scheduler.context.clock)
+        credentials = Credentials(env, scheduler.context.clock, scheduler.context.db)
         self.services = Services(
             scheduler, agent, chat, lifecycle, settings, env, operations, credentials
         )
@@ -76,9 +77,11 @@ class WebServer:
 
     def _load(self) -> "EmbeddedServer":
         from wakeful.web.app import build_app
+        from wakeful.web.connections import most_connections
         from wakeful.web.serving import EmbeddedServer
 
-        return EmbeddedServer(build_app(self.services), _BACKLOG)
+        # A network's patience is real time, whatever clock the jobs follow.
+        return EmbeddedServer(build_app(self.services), Clock(), most_connections())
 
 
 def _bind(settings: WebSettings) -> socket.socket:

@@ -10,6 +10,7 @@ from datetime import timedelta
 from typing import Any
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect, status
+from starlette.websockets import WebSocketState
 
 from wakeful.core.db.backend import StorageError
 from wakeful.core.db.signals import Topic
@@ -44,7 +45,11 @@ async def feed(socket: WebSocket, web: Web, page: bool = False) -> None:
     with web.agent.live.watching(news.note_preview):
         await socket.accept()
         spawn = web.context.db.spawn
-        tasks = [spawn(_send(socket, news, web)), spawn(_until_closed(socket))]
+        tasks = [
+            spawn(_send(socket, news, web)),
+            spawn(_until_closed(socket)),
+            spawn(_until_signed_out(socket, web)),
+        ]
         try:
             ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             # After an outage the client connects again, and finds what it missed unread.
@@ -56,10 +61,24 @@ async def feed(socket: WebSocket, web: Web, page: bool = False) -> None:
 
 async def _send(socket: WebSocket, news: "_Feed", web: Services) -> None:
     async for message in news.messages():
-        if not is_signed_in(socket, web.credentials):  # The token may have changed since.
-            await socket.close(status.WS_1008_POLICY_VIOLATION)
+        if await _close_if_signed_out(socket, web):
             return
         await socket.send_json(message)
+
+
+async def _until_signed_out(socket: WebSocket, web: Services) -> None:
+    changed = web.context.db.signals.listen(Topic.PEOPLE, Topic.SETTINGS)
+    while not await _close_if_signed_out(socket, web):
+        await changed.wait()
+        changed.clear()
+
+
+async def _close_if_signed_out(socket: WebSocket, web: Services) -> bool:
+    """Its cookie may have expired or been signed out since it opened, or the token changed."""
+    is_welcome = await is_signed_in(socket, web.credentials)
+    if not is_welcome and socket.application_state == WebSocketState.CONNECTED:
+        await socket.close(status.WS_1008_POLICY_VIOLATION)
+    return socket.application_state != WebSocketState.CONNECTED
 
 
 async def _until_closed(socket: WebSocket) -> None:

@@ -94,6 +94,32 @@ async def test_a_new_token_signs_every_browser_and_socket_out(app, visitor, url)
     assert (await visitor.get("/api/jobs")).status_code == 401
 
 
+@pytest.mark.both_databases
+async def test_a_copy_of_a_cookie_ends_with_the_sign_out_and_no_other_does(app):
+    def header(url, cookie):
+        return {"Cookie": f"wakeful_{httpx.URL(url).port}={cookie}"}
+
+    async def statuses(url, *cookies):
+        async with client_for(url) as client:
+            return [
+                (await client.get("/api/jobs", headers=header(url, one))).status_code
+                for one in cookies
+            ]
+
+    async with serving(app), client_for(url := app.runtime.web.url) as browser:
+        answers = [await browser.post("/sign-in", json={"token": TOKEN}) for _ in range(2)]
+        other, copy = (next(iter(answer.cookies.values())) for answer in answers)
+        address = f"{url.replace('http', 'ws')}/ws"
+        async with connect(address, additional_headers=header(url, copy), proxy=None) as feed:
+            assert (await browser.post("/sign-out")).status_code == 204
+            with pytest.raises(ConnectionClosed):
+                await feed.recv()
+        assert await statuses(url, copy, f"{copy}=", other) == [401, 401, 200]
+    await app.restart()
+    async with serving(app):
+        assert await statuses(app.runtime.web.url, copy, other) == [401, 200]
+
+
 @pytest.mark.parametrize("settings", [{"web": SETTINGS["web"]}])
 async def test_with_no_token_set_an_empty_one_does_not_pass(visitor):
     assert (await visitor.get("/api/jobs", headers={"Authorization": "Bearer"})).status_code == 401

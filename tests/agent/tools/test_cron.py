@@ -104,9 +104,9 @@ async def test_a_new_time_is_read_in_the_jobs_own_zone(app, cron):
 async def test_a_part_of_a_nested_field_changes_alone(cron):
     url = "https://shop.example/kettle"
     await cron("CronAdd", name="a", say="x", event_type="a.b", filters={"n": 1}, check_url=url)
-    await cron("CronUpdate", name="a", cooldown_ms=5000, check_selector=".price")
+    await cron("CronUpdate", name="a", cooldown_ms=90_000, check_selector=".price")
     job = await stored("a")
-    assert (job["schedule"]["filters"], job["schedule"]["cooldown_ms"]) == ({"n": 1}, 5000)
+    assert (job["schedule"]["filters"], job["schedule"]["cooldown_ms"]) == ({"n": 1}, 90_000)
     assert job["check"] == {"url": url, "selector": ".price"}
     await cron("CronUpdate", name="a", reset=["filters", "check_url"])
     job = await stored("a")

@@ -88,7 +88,7 @@ async def test_a_wake_up_stays_in_its_conversation(app, model):
 
 
 async def test_a_listener_made_in_chat_calls_the_model_once_a_minute(app, model):
-    await app.add("tick", app.member, every=1, **QUIET)
+    await app.add("tick", app.actor(MEMBER), every=1, **QUIET)
     job = await app.add("hear", app.member, schedule=after(job="tick"), prompt="Look.")
     receipt = app.scheduler.receipts.write(Change(job, "created"), app.member)
     assert "at most once in 1 minute" in receipt.text
