@@ -17,6 +17,7 @@ from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.outcome import PostponedError, SkippedError
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.runs.usage import Usage
+from wakeful.scheduler.timekeeping.correction import Correction
 
 HEARTBEAT = "__heartbeat__"
 _AUDIO_BYTES_A_TOKEN = 400  # Speech at 32 kbit/s, and ten tokens a second.
@@ -78,6 +79,14 @@ class Budget:
     async def charge_transcription(self, person: Person, audio: bytes, text: str) -> None:
         """An estimate, since few servers give a count."""
         await self._add(person, "chat", len(audio) // _AUDIO_BYTES_A_TOKEN + tokens_of(text), 0.0)
+
+    async def correct_times(self, correction: Correction) -> None:
+        if (misdated := correction.misdated(Charge, "at")) is None:
+            return
+        charges = await misdated.values("at", "person_id", "purpose", "tokens", "cost_usd")
+        await misdated.delete()
+        moved = (row | {"at": _quarter_of(row["at"] + correction.by)} for row in charges)
+        await self._context.db.for_each(_ADD_CHARGE, moved)
 
     async def require_room(self, turn: Turn) -> None:
         """Past a limit, a run that will come again is skipped, and any other waits for tomorrow."""
@@ -157,7 +166,7 @@ class Budget:
 
 
 async def convert_daily_spend(context: Context) -> None:
-    """Give an instant to what was kept by day: that day's noon, or now if that is yet to come."""
+    """Give an instant to what was kept by day: that day's noon, or now on this morning."""
     if not await Spend.exists():
         return
     now, zone = context.clock.now(), context.people.owner.zone
@@ -165,7 +174,8 @@ async def convert_daily_spend(context: Context) -> None:
         for row in await context.db.query(_TAKE_DAILY_SPEND):
             amounts = dict(row)
             noon = datetime.combine(date.fromisoformat(amounts.pop("day")), time(12), zone)
-            await context.db.query(_ADD_CHARGE, at=_quarter_of(min(noon, now)), **amounts)
+            at = min(noon, now) if noon.date() == now.astimezone(zone).date() else noon
+            await context.db.query(_ADD_CHARGE, at=_quarter_of(at), **amounts)
 
 
 def _quarter_of(moment: datetime) -> datetime:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from wakeful.agent.details import NO_DETAILS, Details
 from wakeful.agent.recall.search import terms_of_entry
-from wakeful.agent.tables import Entry, Role
+from wakeful.agent.tables import Approval, Entry, Role, Session
 from wakeful.agent.trust.marks import repeats
 from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.context import Context
@@ -21,6 +21,7 @@ from wakeful.scheduler.runs.outcome import Finished
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.runs.usage import Usage
 from wakeful.scheduler.tables import Delivery, Run, Status
+from wakeful.scheduler.timekeeping.correction import Correction
 from wakeful.scheduler.views.text import Notice
 from wakeful.scheduler.workers.dispatcher import Progress
 from wakeful.scheduler.workers.retention import delete_old
@@ -171,6 +172,11 @@ class Sessions:
         entry = self.entry(NOTICES, None, Role.NOTICE, delivery.text, details)
         async with self._db.transaction():
             await self._add([entry], [(NOTICES, "Notices", True)])
+
+    async def correct_times(self, correction: Correction) -> None:
+        await correction.redate(Entry, "created_at")
+        await correction.redate(Session, "updated_at")
+        await correction.move_set(Approval.filter(allowed__isnull=True), "asked_at")
 
     async def prune(self, before: datetime) -> None:
         active = "SELECT 1 FROM runs WHERE runs.id = entries.run_id AND finished_at IS NULL"

@@ -4,7 +4,9 @@ import asyncio
 import re
 import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
 
@@ -15,6 +17,7 @@ from telegram.request import HTTPXRequest
 
 from wakeful.bot.errors import TokenRefusedError, classify
 from wakeful.bot.settings import TOKEN_VARIABLE, Account, TelegramSettings
+from wakeful.core.clock import Clock
 from wakeful.core.errors import TransientError, UserError, WorkError
 from wakeful.core.http.proxies import proxy_for
 
@@ -32,11 +35,31 @@ class _Bot(Bot):
         return list(await self._post("getUpdates", wanted, read_timeout=None))
 
 
+class DateWatch:
+    """Passes on Telegram's time: the `Date` of each answer, and when its request was made."""
+
+    def __init__(self, clock: Clock, hear: Callable[[datetime, float], None]) -> None:
+        self._clock = clock
+        self._hear = hear
+        self.hooks = {"request": [self._note_request], "response": [self._read_answer]}
+
+    async def _note_request(self, request: httpx.Request) -> None:
+        request.extensions["asked_at"] = self._clock.elapsed()
+
+    async def _read_answer(self, answer: httpx.Response) -> None:
+        if answer.is_success:  # An error may be a proxy's.
+            with suppress(ValueError, OverflowError):
+                date = parsedate_to_datetime(answer.headers.get("date", ""))
+                date = date.replace(tzinfo=date.tzinfo or UTC)
+                self._hear(date, answer.request.extensions["asked_at"])
+
+
 class BotApi:
     """Each call borrows a `Bot` with one connection: a shared httpx pool takes quadratic time."""
 
-    def __init__(self, account: Callable[[], Account]) -> None:
+    def __init__(self, account: Callable[[], Account], dates: DateWatch | None = None) -> None:
         self.account = account
+        self._dates = dates
         self._calls = asyncio.Semaphore(_MOST_CALLS)
         self._requests: list[HTTPXRequest] = []
         self._idle: dict[Account, list[_Bot]] = {}
@@ -85,6 +108,7 @@ class BotApi:
                 "verify": _tls(secure=url.startswith("https:")),
                 "limits": httpx.Limits(keepalive_expiry=_KEEP_ALIVE_SECS),
                 "trust_env": False,
+                "event_hooks": self._dates and self._dates.hooks,
             },
         )
         self._requests.append(request)
@@ -97,10 +121,12 @@ def _tls(*, secure: bool) -> ssl.SSLContext:
     return httpx.create_ssl_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-async def bot_username(api_url: str, token: str, env: Mapping[str, str]) -> str:
+async def bot_username(
+    api_url: str, token: str, env: Mapping[str, str], dates: DateWatch | None = None
+) -> str:
     """Raises `UserError` if Telegram refuses the token, and `TransientError` if it cannot say."""
     account = Account.configured(TelegramSettings(api_url=api_url), {**env, TOKEN_VARIABLE: token})
-    client = BotApi(lambda: account)
+    client = BotApi(lambda: account, dates)
     try:
         return await client.username()
     except TokenRefusedError as error:

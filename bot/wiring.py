@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from wakeful.agent.agent import Agent
 from wakeful.bot.access import Access
-from wakeful.bot.api import BotApi
+from wakeful.bot.api import BotApi, DateWatch
 from wakeful.bot.best_effort import BestEffortCalls
 from wakeful.bot.inbound.arrivals import prune_handled
 from wakeful.bot.inbound.backlog import Backlog
@@ -23,10 +24,12 @@ from wakeful.bot.outbound.storage_alarm import StorageAlarm
 from wakeful.bot.settings import Account, TelegramSettings
 from wakeful.chat.service import ChatService
 from wakeful.core.db.signals import Topic
+from wakeful.core.errors import WorkError
 from wakeful.core.loops import repeat, together
 from wakeful.scheduler.scheduler import Scheduler
 
 _HOUR_SECS = 3600
+_ASK_AGAIN_SECS = 15
 
 
 class Wiring:
@@ -43,7 +46,8 @@ class Wiring:
     ) -> None:
         self._context = context = scheduler.context
         outbox, authors = scheduler.outbox, scheduler.authors
-        self.client = client = BotApi(account)
+        self._timekeeper = timekeeper = scheduler.timekeeper
+        self.client = client = BotApi(account, DateWatch(context.clock, timekeeper.hear))
         limiter = RateLimiter(context.clock, lambda: settings().messages_per_second)
         self.sender = sender = Sender(context, outbox, authors, client, limiter)
         self._best_effort = best_effort = BestEffortCalls(context.db)
@@ -54,7 +58,7 @@ class Wiring:
         presses = PressHandler(context, outbox, chat.buttons, client, sender, best_effort)
         edits = Edits(context, outbox, client)
         inbox = Inbox(context, outbox, authors, client, access, dialogue, presses, edits)
-        self.receiver = Receiver(context, outbox, client, inbox, receiving)
+        self.receiver = Receiver(scheduler, client, inbox, receiving)
         downloads = Downloads(context, agent, client)
         self._backlog = Backlog(context, outbox, client, downloads, dialogue)
         self._menu = Menu(context, client)
@@ -67,12 +71,20 @@ class Wiring:
             self._backlog.run(),
             repeat(self._menu.step, clock, listen(Topic.SETTINGS, Topic.PEOPLE), _HOUR_SECS),
             repeat(self._alarm.step, clock, listen(Topic.STORAGE), _HOUR_SECS),
+            repeat(self._ask_the_time, clock, listen(Topic.CLOCK), _ASK_AGAIN_SECS),
             repeat(self._prune, clock, listen(), _HOUR_SECS),
         )
 
     async def close(self) -> None:
         await self._best_effort.close()
         await self.client.close()
+
+    async def _ask_the_time(self) -> None:
+        """The poll's answer tells it too, but that may take half a minute."""
+        if self._timekeeper.wants_reading:
+            with suppress(WorkError):
+                async with self.client.calling() as bot:
+                    await bot.get_me()
 
     async def _prune(self) -> None:
         await prune_handled(self._context)

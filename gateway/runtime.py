@@ -5,6 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 
 from wakeful.agent.agent import Agent
 from wakeful.bot.bot import TelegramBot
+from wakeful.bot.corrections import correct_times as correct_bot_times
 from wakeful.chat.commands import usages
 from wakeful.chat.invocation import Installation
 from wakeful.chat.service import ChatService
@@ -73,6 +74,11 @@ class Runtime:
             DestinationKind.WEBHOOK: agent.senders.to_webhook,
             DestinationKind.WEB: agent.sessions.post_notice,
         }
+        scheduler.timekeeper.others = [
+            agent.budget.correct_times,
+            agent.sessions.correct_times,
+            correct_bot_times,
+        ]
         self.engine = Engine(
             scheduler,
             self._execute,
@@ -99,7 +105,8 @@ class Runtime:
             )
         ensure_web_token(self.store.config)
         with self.web.listening():
-            await self.bot.check_token()
+            await self.bot.check_token()  # Its answer also tells the time.
+            await self.engine.timekeeper.start()
             await self.job_files.reconcile()  # Before any event arrives or any job fires.
             await self.plugins.load()
             await self.lifecycle.start()

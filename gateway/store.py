@@ -16,6 +16,7 @@ from wakeful.gateway.config.first_start import open_home
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.timekeeping.timeline import follow_server
 
 SCHEMA = Schema(
     tables=[f"wakeful.{part}.tables" for part in ("core", "scheduler", "agent", "bot")],
@@ -55,5 +56,6 @@ async def open_store(home: Home, clock: Clock | None = None) -> AsyncIterator[St
         people = People(db, config.people)
         await people.refresh()
         context = Context(home, clock or Clock(), db, people, config.secrets)
+        await follow_server(context)
         await convert_daily_spend(context)
         yield Store(config, context, Scheduler(context, lambda: config.settings.scheduler, vet))

@@ -12,6 +12,7 @@ LOCK_JOBS_DUE_AFTER = Query(
     "SELECT * FROM jobs WHERE due_at > {moment} ORDER BY due_at LIMIT {most} {skip_locked}"
 )
 NEXT_DUE = Query("SELECT min(due_at) FROM jobs WHERE due_at IS NOT NULL AND id {given_up:not in}")
+LAST_ANCHOR = Query("SELECT max(anchor) FROM jobs WHERE anchor <= {until}")
 NEXT_AUTHOR = Query("SELECT min(author) AS next FROM jobs WHERE author > {after}")
 
 _OWNER_LACKS_THE_NAME = (
@@ -74,6 +75,7 @@ RELEASE_RUN = Query("""
     UPDATE runs SET status = 'queued', ready_at = {ready_at}, interruptions = interruptions + 1
     WHERE id = {id} AND claims = {claims} AND status = 'running'""")
 NEXT_RUN_AUTHOR = Query("SELECT min(author) AS next FROM runs WHERE author > {after}")
+LAST_FINISH = Query("SELECT max(finished_at) FROM runs")
 BUSY_LANES = Query("SELECT lane FROM runs WHERE lane {lanes:in}")
 LOCK_EARLY_RUNS = Query(
     "SELECT * FROM runs WHERE job_id = {job_id} AND slot > {after} {for_update}"

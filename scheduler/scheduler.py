@@ -24,6 +24,7 @@ from wakeful.scheduler.runs.request import RunRequest
 from wakeful.scheduler.runs.service import Runs
 from wakeful.scheduler.settings import SchedulerSettings
 from wakeful.scheduler.tables import Job, Run
+from wakeful.scheduler.timekeeping.timekeeper import Timekeeper
 from wakeful.scheduler.views.json import JobView, RunView, job_view, run_view
 from wakeful.scheduler.views.receipts import Receipts
 from wakeful.scheduler.views.text import Notice
@@ -46,6 +47,7 @@ class Scheduler:
         zones = Zones(context, settings, self.outbox)
         self.bulk = Bulk(context, self.jobs, zones)
         self.authors = Authors(context, self.outbox, zones)
+        self.timekeeper = Timekeeper(context, self.outbox)
         self.receipts = Receipts(context, settings)
 
     def destinations(self, request: RunRequest, author: Person) -> list[Destination]:

@@ -102,6 +102,7 @@ class Job(Table):
     zone = CharField(max_length=64, default="UTC")
     follows_author = fields.BooleanField(default=True)  # Whether `zone` is its author's.
     at_clock_time = fields.BooleanField(default=False)  # A one-shot that moves with the zone.
+    is_countdown = fields.BooleanField(null=True)  # A one-shot that was given as a delay.
     said_as: Text[str | None] = Text(null=True)  # Its time in words, until the zone is known.
     anchor: Instant[datetime] = Instant()  # When its schedule was set.
     done_at: Instant[datetime | None] = Instant(null=True)  # For a schedule that waits for Done.

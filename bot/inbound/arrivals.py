@@ -59,4 +59,5 @@ async def close_waiting(**which: object) -> int:
 
 async def prune_handled(context: Context) -> None:
     old = "received_at < {cutoff} AND waits_in IS NULL"
-    await delete_old(context.db, "inbox", old, context.clock.now() - KEPT)
+    if context.clock.is_sure:
+        await delete_old(context.db, "inbox", old, context.clock.now() - KEPT)

@@ -7,7 +7,7 @@ import asyncio
 import hmac
 import json
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 import structlog
@@ -15,10 +15,11 @@ import structlog
 from wakeful.bot.api import UPDATE_KINDS, BotApi
 from wakeful.bot.errors import OtherPollerError, WebhookSetError
 from wakeful.bot.inbound.inbox import Inbox
-from wakeful.core.context import Context
 from wakeful.core.db.backend import StorageError
 from wakeful.core.errors import NotAllowedError, TransientError, UserError, WorkError
-from wakeful.scheduler.outbox.service import OutageError, Outbox
+from wakeful.core.loops import fault_of
+from wakeful.scheduler.outbox.service import OutageError
+from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.workers.dispatcher import PROBE_EVERY
 
 log = structlog.get_logger()
@@ -27,22 +28,24 @@ POLL_SECS = 25
 _GRACE_SECS = 10
 _BACK_OFF_SECS = (0.25, 1, 2, 4, 8)
 _WEBHOOK_CHECK_SECS = 60
-_OTHER_POLLER_PATIENCE = timedelta(minutes=2)  # A stopping process polls for a while.
-_OTHER_POLLER_GONE_AFTER = timedelta(minutes=1)
+_OTHER_POLLER_PATIENCE_SECS = 120  # A stopping process polls for a while.
+_OTHER_POLLER_GONE_SECS = 60
 
 
 class _OtherPoller(NamedTuple):
-    first_seen: datetime
-    last_seen: datetime
+    first_seen: float
+    last_seen: float
+    since: datetime
 
 
 class Receiver:
     def __init__(
-        self, context: Context, outbox: Outbox, client: BotApi, inbox: Inbox, started: asyncio.Event
+        self, scheduler: Scheduler, client: BotApi, inbox: Inbox, started: asyncio.Event
     ) -> None:
         self.problem: str | None = None
-        self._clock = context.clock
-        self._outbox = outbox
+        self._clock = scheduler.context.clock
+        self._outbox = scheduler.outbox
+        self._timekeeper = scheduler.timekeeper
         self._client = client
         self._inbox = inbox
         self._started = started
@@ -94,12 +97,14 @@ class Receiver:
         except OtherPollerError:
             await self._note_other_poller()
             raise
+        if updates:  # "Tomorrow" must be read by the time that came with them.
+            await fault_of(self._timekeeper.step())
         await self._inbox.accept(updates)
         # No offset is kept beyond its use, since ids start anew after an idle week.
         self._offset = updates[-1]["update_id"] + 1 if updates else None
         if (
             self._other_poller
-            and self._clock.now() - self._other_poller.last_seen > _OTHER_POLLER_GONE_AFTER
+            and self._clock.elapsed() - self._other_poller.last_seen > _OTHER_POLLER_GONE_SECS
         ):
             self._other_poller = None
         self._note(None)
@@ -130,15 +135,15 @@ class Receiver:
         return hmac.new(self._client.account().token.encode(), b"webhook", "sha256").hexdigest()
 
     async def _note_other_poller(self) -> None:
-        now = self._clock.now()
-        since = self._other_poller.first_seen if self._other_poller else now
-        self._other_poller = _OtherPoller(first_seen=since, last_seen=now)
-        if now - since > _OTHER_POLLER_PATIENCE:
+        now = self._clock.elapsed()
+        other = self._other_poller or _OtherPoller(now, now, since=self._clock.now())
+        self._other_poller = other._replace(last_seen=now)
+        if now - other.first_seen > _OTHER_POLLER_PATIENCE_SECS:
             with suppress(StorageError):
                 await self._outbox.tell_owner(
                     "Another program is polling with my bot token, so I miss messages. "
                     "Stop it, or get a new token from @BotFather. Your jobs still run.",
-                    key=f"other-poller:{since:%F}",
+                    key=f"other-poller:{other.since:%F}",
                 )
 
     def _note(self, error: Exception | None) -> None:

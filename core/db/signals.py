@@ -19,6 +19,7 @@ class Topic(StrEnum):
     SESSIONS = "sessions"
     APPROVALS = "approvals"
     STORAGE = "storage"
+    CLOCK = "clock"
 
 
 class Signals:

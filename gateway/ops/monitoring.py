@@ -19,6 +19,7 @@ from wakeful.gateway.ops.status import read_status
 from wakeful.gateway.store import Store
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.runs.outcome import Finished
+from wakeful.scheduler.timekeeping.timeline import clock_problem
 from wakeful.scheduler.views.backlog import has_job_due_before, has_message_due_before
 
 log = structlog.get_logger()
@@ -38,14 +39,14 @@ class Monitoring:
         self._clock = store.context.clock
         self._budget = agent.budget
         self._telegram_problem = telegram_problem
-        self._started_at = self._clock.now()
+        self._started_at = self._clock.elapsed()
         self._counts = RunCounts()
         self._ping_failure: str | None = None
 
     async def describe_status(self, actor: Actor) -> str:
         lines = [(await read_status(self._store, actor)).describe()]
         if actor.person.is_owner and not actor.group:
-            lines += (await self.problems()).values()
+            lines += [text for part, text in (await self.problems()).items() if part != "clock"]
         return "\n".join(lines)
 
     async def problems(self) -> dict[str, str]:
@@ -56,6 +57,8 @@ class Monitoring:
         try:
             async with self._clock.timeout(ANSWER_SECS):
                 problems |= await self._overdue_work()
+                if clock := await clock_problem(self._clock):
+                    problems["clock"] = clock
                 await self._db.check()
                 if self._db.trouble and not await self._can_write():
                     problems["database"] = "The database cannot be written."
@@ -103,7 +106,7 @@ class Monitoring:
     async def _overdue_work(self) -> dict[str, str]:
         now, problems = self._clock.now(), {}
         # What fell due while Wakeful was stopped counts from the start.
-        has_had_time = now - self._started_at > TIMER_PATIENCE
+        has_had_time = self._clock.elapsed() - self._started_at > TIMER_PATIENCE.total_seconds()
         if await has_job_due_before(now - TIMER_PATIENCE) and has_had_time:
             problems["timer"] = f"A job is over {describe_duration(TIMER_PATIENCE)} overdue."
         if await has_message_due_before(now - DELIVERY_PATIENCE) and has_had_time:

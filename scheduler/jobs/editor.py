@@ -72,6 +72,7 @@ class JobEditor:
         if old is None or job.anchor == UNREADABLE or _series(spec, pinned) != _series(old, old):
             _reschedule(job, pinned, old, zone, now)
             job.at_clock_time = spec.is_one_shot and spec.schedule.uses_clock_time
+            job.is_countdown = spec.schedule.is_countdown
             is_guess = job.at_clock_time and job.follows_author and not author.zone_is_known
             job.said_as = spec.schedule.model_dump()["at"] if is_guess else None
             return
@@ -169,6 +170,7 @@ class Snapshot(StrictModel):
     at_clock_time: bool
     anchor: datetime
     fired_at: datetime | None
+    is_countdown: bool | None = None
     said_as: str | None = None
     runs_made: int = 0
     paused_until: datetime | None = None

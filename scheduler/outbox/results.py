@@ -41,12 +41,18 @@ def address(
             job_id=run.reports_for,
         )
         delivery.title = None if speaks_for_itself else run.job_name
-        # A `ready_by` run that is early waits for its slot.
-        delivery.release_at = max(now, run.slot or now)
+        delivery.release_at = _release_time(run, job, now)
         if chat:
             _fit_to_chat(delivery, run, job, chat, people, now)
         deliveries.append(delivery)
     return deliveries
+
+
+def _release_time(run: Run, job: Job | None, now: datetime) -> datetime:
+    """A `ready_by` run that is early waits for its slot. For any other, the clock went back."""
+    if run.slot and run.slot > now and job and (spec := job.readable_spec) and spec.ready_by:
+        return run.slot
+    return now
 
 
 def _buttons(run: Run, job: Job | None) -> list[Button]:

@@ -32,6 +32,7 @@ class RunFinisher:
         self._people = context.people
         self._mask = context.secrets.mask
         self._now = context.clock.now()
+        self._is_sure_of_time = context.clock.is_sure
         self._outbox = outbox
         self._default_retries = default_retries
         self._jobs = {job.id: job for job in jobs}
@@ -101,7 +102,8 @@ class RunFinisher:
         spec = job.readable_spec
         # A one-shot that was moved or paused while it ran has not ended.
         if spec and spec.delete_after_run and job.has_ended and not job.source:
-            self._spent_jobs.append(job.id)
+            if self._is_sure_of_time:  # Otherwise it may be given back, or goes with old history.
+                self._spent_jobs.append(job.id)
         elif spec and spec.ready_by:
             planning.plan_start(job)  # By the run time that was just measured.
             await self._save_plan(job)

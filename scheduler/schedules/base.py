@@ -82,6 +82,11 @@ class BaseSchedule(StrictModel):
         return False
 
     @property
+    def is_countdown(self) -> bool:
+        """Whether it fires once, after a delay."""
+        return False
+
+    @property
     def waits_for_done(self) -> bool:
         """Whether pressing Done moves its slots."""
         return False

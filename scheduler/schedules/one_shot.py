@@ -12,6 +12,7 @@ from wakeful.core.time.durations import Duration, parse_duration
 from wakeful.core.time.moments import (
     MAX_MOMENT_LENGTH,
     describe_moment,
+    has_offset,
     iso,
     require_future,
 )
@@ -63,6 +64,10 @@ class OneShotSchedule(BaseSchedule):
     @property
     def uses_clock_time(self) -> bool:
         return self.at is not None and depends_on_zone(self.at)
+
+    @property
+    def is_countdown(self) -> bool:
+        return self.at is None or not (has_offset(self.at) or depends_on_zone(self.at))
 
     def _moment(self, zone: ZoneInfo, now: datetime) -> datetime:
         if self.in_ is not None:

@@ -38,6 +38,7 @@ class Engine:
         context, settings, outbox = scheduler.context, scheduler.settings, scheduler.outbox
         self._context = context
         self._authors = scheduler.authors
+        self.timekeeper = scheduler.timekeeper
         self.timer = Timer(context, outbox)
         self.recorder = Recorder(context, settings, outbox, scheduler.events, listeners)
         self.runner = Runner(context, settings, execute, self.recorder, outbox)
@@ -46,12 +47,14 @@ class Engine:
 
     async def work(self) -> None:
         """The duties of every process."""
+        await self.timekeeper.start()
         people = self._context.db.signals.listen(Topic.PEOPLE, Topic.SETTINGS)
         try:
             await together(
                 repeat(self._authors.step, self._context.clock, people, _HOUR),
                 repeat(self._probe_storage, self._context.clock, asyncio.Event(), _PROBE_SECS),
                 repeat(self.timer.load_holidays, self._context.clock, asyncio.Event(), _HOUR),
+                self.timekeeper.work(),
                 self.timer.run(),
                 self.runner.run(),
                 self.recorder.run(),
@@ -64,7 +67,9 @@ class Engine:
 
     async def lead(self) -> None:
         """The duties of the one leading process."""
+        await self.timekeeper.start()
         await together(
+            self.timekeeper.lead(),
             self.dispatcher.run(),
             repeat(self.timer.flag_damaged, self._context.clock, asyncio.Event(), _HOUR),
             repeat(self.retention.step, self._context.clock, asyncio.Event(), _HOUR),

@@ -48,6 +48,8 @@ class Retention:
         self._others = others
 
     async def step(self) -> None:
+        if not self._context.clock.is_sure:
+            return
         db = self._context.db
         cutoff = self._context.clock.now() - timedelta(days=self._settings().keep_runs_days)
         for table, condition in _OLD.items():

@@ -107,7 +107,7 @@ async def test_a_home_its_backup_and_its_export_go_on_where_they_stopped(
     restored, restored_url = tmp_path / "restored", await empty_database()
     await restore(folder / "backup.tar.gz", Home(restored), restored_url)
     for home, home_url in ((folder / "home", url), (restored, restored_url)):
-        before = await contents(home, home_url)
+        before = await contents(home, home_url) ^ {("spend", 2), ("charges", 2)}
         async with open_store(Home(home), ManualClock(WHEN_IT_STOPPED)):
             assert await contents(home, home_url) >= before
         assert len(list((home / "backups").iterdir())) == 1

@@ -23,13 +23,17 @@ class _Alarm:
 
 class ManualClock(Clock):
     def __init__(self, start="2027-01-08T10:00:00Z"):
-        self._now = at(start)
-        self._elapsed = 0.0
+        self._now = self.true_time = at(start)
+        self._elapsed = self._uptime = 0.0
+        self.boot = "first"
         self._alarms = set()
         self._alarm_was_set = asyncio.Event()
 
-    def now(self):
+    def wall(self):
         return self._now
+
+    def elapsed(self):
+        return self._elapsed + self._uptime
 
     def call_later(self, seconds, callback):
         alarm = _Alarm(self._elapsed + seconds, callback, self._alarms)
@@ -42,6 +46,7 @@ class ManualClock(Clock):
         """Let time pass in one stride, and ring the alarms that it passed."""
         stride = timedelta(seconds=seconds, **more)
         self._now += stride
+        self.true_time += stride
         self._elapsed += stride.total_seconds()
         self._ring()
 
@@ -56,11 +61,27 @@ class ManualClock(Clock):
         self.advance(seconds)
 
     def advance_to(self, moment):
-        self.advance((at(moment) - self._now).total_seconds())
+        self.advance((at(moment) - self.now()).total_seconds())
 
     def step_to(self, moment):
-        """Set the wall clock alone, as a suspend or a time server does: no alarm notices."""
+        """Set the wall clock alone, as a time server does: no alarm notices."""
         self._now = at(moment)
+
+    def step(self, by):
+        self._now += by
+
+    def correct(self):
+        self._now = self.true_time
+
+    def suspend(self, length):
+        """Time passes, but not for alarms."""
+        self._now += length
+        self.true_time += length
+        self._uptime += length.total_seconds()
+
+    def reboot(self):
+        self.boot, self._uptime = f"after {self.boot}", -self._elapsed
+        self._at_boot = self._sure_at = None
 
     def _ring(self):
         for alarm in sorted(self._alarms, key=lambda alarm: alarm.elapsed):

@@ -19,12 +19,13 @@ from tests.support.faults import sql
 from tests.support.homes import write_home
 from tests.support.postgres import query
 from tests.support.write_migration import next_migration, write_migration
+from wakeful.agent.tables import Spend
 from wakeful.core.db.fields import layout_of
 from wakeful.core.db.opening import DatabaseSettings, Schema, open_database
 from wakeful.core.db.signals import Signals
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
-from wakeful.core.tables import Profile
+from wakeful.core.tables import Marker, Profile
 from wakeful.gateway import store
 from wakeful.gateway.ops.backup import restore
 from wakeful.gateway.store import SCHEMA
@@ -220,8 +221,9 @@ async def test_tables_are_not_changed_under_a_running_server(release):
 @pytest.mark.parametrize("url", ["sqlite"], indirect=True)
 async def test_an_upgrade_is_preceded_by_a_backup_that_restores(release, home, monkeypatch):
     monkeypatch.setattr(store, "SCHEMA", release.schema)
-    columns = ", ".join(layout_of(Profile).given_columns)
-    release.add(f'ops.RunSQL("CREATE TABLE profiles ({columns})")')
+    for layout in map(layout_of, (Profile, Marker, Spend)):  # What opening a store reads.
+        columns = ", ".join(layout.given_columns)
+        release.add(f'ops.RunSQL("CREATE TABLE {layout.table} ({columns})")')
     async with store.open_store(Home(write_home(home))):
         assert not (home / "backups").exists()
     release.add("""ops.RunSQL("UPDATE parents SET name = 'changed'")""")

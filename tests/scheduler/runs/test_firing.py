@@ -69,17 +69,18 @@ async def test_the_running_timer_notices_a_suspend_and_fires_once_when_the_clock
     await rig.serve()
     await rig.add("first", in_="1s", say="awake")
     await rig.tick_until(rig.texts)
-    rig.clock.step_to("2027-01-09T07:59:55+01:00")
+    rig.clock.suspend(at("2027-01-09T07:59:55+01:00") - rig.clock.now())
     await rig.tick_until(lambda: "pills" in rig.texts())
     assert rig.titles() == [None, None], "it was not late"
 
     rig.clock.step_to("2027-01-09T07:55+01:00")
+    await rig.tick_until(lambda: rig.clock.now() == rig.clock.wall())
     await rig.jobs.pause("job", rig.owner)
     await rig.jobs.resume("job", rig.owner)
     await rig.add("last", at="2027-01-09T08:00:02", say="after")
     rig.clock.advance_to("2027-01-09T08:00+01:00")
     await rig.tick_until(lambda: "after" in rig.texts())
-    assert rig.texts() == ["awake", "pills", "after"]
+    assert [text for text in rig.texts() if "clock" not in text] == ["awake", "pills", "after"]
 
 
 async def test_a_new_job_wakes_the_running_timer(rig):

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import re
 import time
+from email.utils import formatdate
 from urllib.parse import parse_qsl
 
 from aiohttp import web
@@ -136,13 +137,15 @@ class BotApi(LoopbackServer):
             result = self._methods[call.method](call)
             if inspect.isawaitable(result):
                 result = await result
-            return web.json_response({"ok": True, "result": result})
+            date = formatdate(self._now(), usegmt=True)
+            return web.json_response({"ok": True, "result": result}, headers={"Date": date})
         except ApiError as error:
             call.error = error.body["description"]
             return web.json_response(error.body, status=error.code)
 
     def _now(self):
-        return int(self._clock.now().timestamp())
+        """Telegram's clock is right, also when a test has set Wakeful's wrong."""
+        return int((getattr(self._clock, "true_time", None) or self._clock.now()).timestamp())
 
     def _writable_chat(self, params):
         if "chat_id" not in params:
