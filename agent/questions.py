@@ -12,6 +12,9 @@ from wakeful.agent.tables import Entry, Role
 from wakeful.core.context import Context
 from wakeful.core.tables import Marker
 from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.jobs.service import Change
+from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.views.text import Notice
 
 _REMINDER_OPEN_FOR = timedelta(minutes=10)
 
@@ -39,6 +42,15 @@ async def open_question(
     async with context.db.transaction():
         await close_question(context, subject, actor)
         await context.db.insert([Marker(name=_marker(subject, actor), value=value)])
+
+
+async def write_receipt(
+    scheduler: Scheduler, change: Change, actor: Actor, said_at: datetime
+) -> Notice:
+    """If it asks for their city, their next message may answer."""
+    if scheduler.receipts.asks_for_zone(change.job):
+        await open_question(scheduler.context, Subject.CITY, actor, said_at)
+    return scheduler.receipts.write(change, actor)
 
 
 async def find_question(subject: Subject, actor: Actor, said_at: datetime) -> OpenQuestion | None:

@@ -1,6 +1,8 @@
 """Reads a message as the answer to a question that the code has asked, if it is one."""
 
+import asyncio
 import re
+from contextlib import suppress
 from datetime import datetime
 
 from wakeful.agent.agent import Agent
@@ -10,8 +12,10 @@ from wakeful.agent.tables import Approval
 from wakeful.chat.incoming import Incoming
 from wakeful.core.errors import UserError
 from wakeful.core.time.places import AmbiguousPlaceError, find_zone
+from wakeful.scheduler.jobs.names import UNTIL, Reading, cuts_at
 from wakeful.scheduler.outbox.buttons import Verb, button
 from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.schedules.holidays import find_region
 from wakeful.scheduler.schedules.words.reader import is_reminder_request
 from wakeful.scheduler.tables import DeliveryStatus
 from wakeful.scheduler.views.text import Notice
@@ -49,7 +53,10 @@ class Answers:
         """If it may name their place, look that up. Only a process's first look-up is slow."""
         if command := message.command:
             if command.name == "timezone" and command.words:
-                await _is_a_place(command.words)
+                await _is_a_place(place_and_end(command.words).name)
+            elif command.name == "region" and command.words:
+                with suppress(UserError):
+                    await asyncio.to_thread(find_region, command.words)
         elif not message.person.zone_is_known and await find_question(
             Subject.CITY, message.actor, message.said_at
         ):
@@ -88,6 +95,11 @@ class Answers:
         if was_asked and not (self._agent.models.default_name or _SMALL_TALK.fullmatch(text)):
             return True  # Nothing else could read it, and a refusal suggests the nearest city.
         return (was_asked or may_need_city) and await _is_a_place(text)
+
+
+def place_and_end(words: str) -> Reading:
+    """What follows /timezone."""
+    return next(cuts_at(words, UNTIL), Reading(words))
 
 
 async def _is_a_place(text: str) -> bool:

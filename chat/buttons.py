@@ -2,23 +2,27 @@
 
 import re
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from wakeful.agent.agent import Agent
+from wakeful.agent.questions import write_receipt
 from wakeful.chat.job_pages import JobPages, needs_confirming
-from wakeful.chat.members import Members
-from wakeful.core.errors import NotFoundError
+from wakeful.chat.members import Members, set_region
+from wakeful.core.errors import ConflictError, NotFoundError
+from wakeful.core.time.moments import iso
 from wakeful.scheduler.actor import Actor
-from wakeful.scheduler.outbox.buttons import Button, Verb
+from wakeful.scheduler.outbox.buttons import Button, Verb, button
 from wakeful.scheduler.outbox.pending import cancel_pending, pending_results
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.schedules.holidays import find_region
 from wakeful.scheduler.tables import Job
 from wakeful.scheduler.views.text import Notice, describe_state
 
 _DOUBLE_PRESS = timedelta(seconds=10)
 _LONGEST_SNOOZE_MINUTES = 7 * 24 * 60
+_LAST_TIMESTAMP = 2**35
 _OPPOSITES: dict[str, Verb] = {Verb.PAUSE: Verb.RESUME, Verb.RESUME: Verb.PAUSE}
 _UNKNOWN = "That button no longer works."
 
@@ -49,6 +53,7 @@ class Buttons:
     def __init__(
         self, scheduler: Scheduler, agent: Agent, pages: JobPages, members: Members
     ) -> None:
+        self._scheduler = scheduler
         self._context = scheduler.context
         self._jobs = scheduler.jobs
         self._runs = scheduler.runs
@@ -65,7 +70,7 @@ class Buttons:
         """Joins the caller's transaction. Raises `UserError` if nothing could happen."""
         parts = [int(one) if re.fullmatch(r"[0-9]{1,18}", one) else one for one in data.split(":")]
         async with self._context.db.transaction():
-            for handle in (self._on_message, self._on_job, self._on_list):
+            for handle in (self._on_message, self._on_receipt, self._on_job, self._on_list):
                 if result := await handle(parts, actor):
                     return result
         raise NotFoundError(_UNKNOWN)
@@ -76,11 +81,9 @@ class Buttons:
             case Verb.RUN:
                 return await self._run(job)
             case Verb.PAUSE:
-                await self._jobs.pause(job.id, actor)
-                return f"Paused: {job.name}"
+                return self._receipts.brief("Paused", await self._jobs.pause(job.id, actor)).text
             case Verb.RESUME:
-                job = (await self._jobs.resume(job.id, actor)).job
-                return f"Resumed: {job.name}, {describe_state(job, self._context.clock.now())}"
+                return self._receipts.brief("Resumed", await self._jobs.resume(job.id, actor)).text
             case Verb.DELETE:
                 await self._jobs.remove(job.id, actor)
                 return f"Deleted: {job.name}"
@@ -100,8 +103,7 @@ class Buttons:
                 return PressResult(line)
         return None
 
-    async def _on_job(self, parts: _Parts, actor: Actor) -> PressResult | None:
-        """The buttons under a job's receipt, result or failure."""
+    async def _on_receipt(self, parts: _Parts, actor: Actor) -> PressResult | None:
         match parts:
             case [Verb.UNDO, int(job_id), int(revision)]:
                 job = await self._job(job_id, actor)
@@ -117,8 +119,25 @@ class Buttons:
                 await self._note_undo(actor, "Their jobs and zone are as they were before it.")
                 return PressResult("Undone.", self._receipts.for_bulk(undone))
             case [Verb.MOVE_ONE_SHOTS, int(change_id)]:
-                moved = await self._bulk.move_one_shots(change_id, actor)
-                return PressResult(screen=self._receipts.for_bulk(moved))
+                moved = self._receipts.for_bulk(await self._bulk.move_one_shots(change_id, actor))
+                undo_trip = button("Undo the time zone too", Verb.UNDO_ALL, change_id)
+                return PressResult(screen=Notice(moved.text, [*moved.buttons, undo_trip]))
+            case [Verb.REGION, str(code)]:
+                line = await set_region(
+                    self._context, actor.person, find_region(code) if code else None
+                )
+                return PressResult(f"Undone. {line}")
+        return None
+
+    async def _on_job(self, parts: _Parts, actor: Actor) -> PressResult | None:
+        """The buttons under a job's page, result or failure."""
+        match parts:
+            case [Verb.SKIP, int(job_id), int(revision)]:
+                return PressResult(screen=await self._skip_next(job_id, revision, actor))
+            case ["card", int(job_id), int(), Verb.PAUSE, int(until)] if until < _LAST_TIMESTAMP:
+                end = iso(datetime.fromtimestamp(until, UTC))
+                change = await self._jobs.pause((await self._job(job_id, actor)).id, actor, end)
+                return PressResult(screen=self._receipts.brief("Paused", change))
             case [Verb.APPROVE, int(job_id), int(revision)]:
                 job = await self._job(job_id, actor)
                 await self._jobs.approve(job_id, revision, actor)
@@ -164,6 +183,15 @@ class Buttons:
             return await self._jobs.find(job_id, actor)
         except NotFoundError:
             raise NotFoundError("Not found: that job is gone. /jobs lists yours.") from None
+
+    async def _skip_next(self, job_id: int, revision: int, actor: Actor) -> Notice:
+        """A skip makes a new revision, so a double press skips once."""
+        job, now = await self._jobs.lock(await self._job(job_id, actor))
+        if job.revision != revision:
+            raise ConflictError(f"“{job.name}” has changed since then: {describe_state(job, now)}.")
+        return await write_receipt(
+            self._scheduler, await self._slots.skip(job.id, actor), actor, now
+        )
 
     async def _run(self, job: Job) -> str:
         for last in await self._runs.latest(job):

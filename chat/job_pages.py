@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
 
 from wakeful.core.context import Context
 from wakeful.core.text import count, shorten
@@ -60,18 +61,26 @@ class JobPages:
         buttons = [
             Button("Run now", f"card:{job.id}:{page}:{Verb.RUN}"),
             Button(switch.title(), f"{step}:{job.id}:{page}:{switch}"),
-            Button("Delete", f"ask:{job.id}:{page}:{Verb.DELETE}"),
         ]
+        if job.next_run_at and not job.spec.is_one_shot:
+            buttons.append(button("Skip next", Verb.SKIP, job.id, job.revision))
+        buttons.append(Button("Delete", f"ask:{job.id}:{page}:{Verb.DELETE}"))
         lines = [job.name, *self.receipts.details(job, actor)]
         return Notice("\n".join(lines), [*buttons, Button("Back", f"jobs:{page}")])
 
-    def confirmation(self, job: Job, verb: Verb, actor: Actor, page: int = 0) -> Notice:
+    def confirmation(
+        self, job: Job, verb: Verb, actor: Actor, page: int = 0, until: datetime | None = None
+    ) -> Notice:
         """The question before a job is deleted or paused."""
+        yes, question = f"card:{job.id}:{page}:{verb}", f"{verb.title()} “{job.name}”"
+        if until:
+            yes += f":{until.timestamp():.0f}"
+            question += f" until {describe_moment(until, job.tz, self.context.clock.now())}"
         buttons = [
-            Button(f"Yes, {verb}", f"card:{job.id}:{page}:{verb}"),
+            Button(f"Yes, {verb}", yes),
             Button("Keep it", f"card:{job.id}:{page}:show"),
         ]
-        words = [f"{verb.title()} “{job.name}”?"]
+        words = [f"{question}?"]
         if job.author != actor.person.id:
             told = ", who will be told" if self.context.people.find(job.author) else ""
             words.append(f"It is by {self._author(job)}{told}.")

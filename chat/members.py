@@ -3,7 +3,9 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
+from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError, NotFoundError, UserError
+from wakeful.core.time.zones import country_of
 from wakeful.core.users import UNPAIRED_OWNER, People, Person
 from wakeful.scheduler.outbox.buttons import Button
 from wakeful.scheduler.views.text import Notice
@@ -50,3 +52,15 @@ class Members:
             raise NotFoundError("They have been removed already.")
         await self.people.update(person_id, invited=False)
         return f"Removed {describe_person(person)}."
+
+
+async def set_region(context: Context, person: Person, code: str | None) -> str:
+    """Says what holds from now on."""
+    await context.people.update(person.id, region=code)
+    return describe_region(context.people.find(person.id) or person)
+
+
+def describe_region(person: Person) -> str:
+    if region := person.region or country_of(person.home_zone):
+        return f"Your public holidays are those of {region}."
+    return "I don't know whose public holidays you keep."

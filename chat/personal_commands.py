@@ -4,16 +4,20 @@ from uuid import uuid4
 
 from wakeful.agent.questions import Subject, open_question
 from wakeful.chat import summaries
+from wakeful.chat.answers import place_and_end
 from wakeful.chat.invocation import Invocation
-from wakeful.chat.members import INVITATION_KEY
+from wakeful.chat.members import INVITATION_KEY, describe_region, set_region
 from wakeful.core.context import Context
 from wakeful.core.errors import UserError
 from wakeful.core.text import count
 from wakeful.core.time.moments import DailyWindow
+from wakeful.core.time.places import find_zone
 from wakeful.core.time.zones import describe_zone, zone_label
 from wakeful.core.users import UNPAIRED_OWNER
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.zones import ZoneChange
+from wakeful.scheduler.outbox.buttons import Button, Verb
+from wakeful.scheduler.schedules.holidays import find_region
 from wakeful.scheduler.views.text import Notice
 
 
@@ -40,13 +44,30 @@ async def welcome(context: Context, actor: Actor) -> str:
 async def timezone(call: Invocation) -> Notice:
     person = call.actor.person
     if call.words:
-        return await call.scheduler.move_to(person, call.words)
+        place, _, until = place_and_end(call.words)
+        if until is None:
+            return await call.scheduler.move_to(person, place)
+        zone = await find_zone(place) if place else person.zone
+        return call.scheduler.receipts.for_zone(
+            await call.scheduler.bulk.travel(person, zone, until)
+        )
     if not person.zone_is_known:
         return Notice(await _ask_for_city(call.context, call.actor))
     current = call.scheduler.receipts.for_zone(
         ZoneChange(person.zone, person.away_until, person.home_zone)
     ).text
     return Notice(f"{current} To change it, send /timezone and your city.")
+
+
+async def region(call: Invocation) -> Notice:
+    person, people = call.actor.person, call.context.people
+    if not call.words:
+        return Notice(f"{describe_region(person)} To change that, send a code: /region DE-BY")
+    before = people.own_region(person.id)
+    code = None if call.words.lower() == "off" else find_region(call.words)
+    undo = [Button("Undo", f"{Verb.REGION}:{before or ''}")] if code != before else []
+    line = await set_region(call.context, person, code)
+    return Notice(f"{line} Jobs that you have already keep theirs.", undo)
 
 
 async def quiet(call: Invocation) -> Notice:

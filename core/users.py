@@ -100,6 +100,11 @@ class People:
             Whereabouts.model_validate(profile, from_attributes=True) if profile else Whereabouts()
         )
 
+    def own_region(self, person_id: int) -> str | None:
+        """The one that they chose, as opposed to that of the settings."""
+        profile = self._profiles.get(person_id)
+        return profile.region if profile else None
+
     def travellers(self) -> list[Person]:
         away = (profile.id for profile in self._profiles.values() if profile.away_until)
         return [

@@ -17,6 +17,7 @@ from wakeful.scheduler.jobs.listing import JobListing
 from wakeful.scheduler.jobs.planning import end_of_pause
 from wakeful.scheduler.jobs.service import Jobs
 from wakeful.scheduler.jobs.zones import ZoneChange, Zones
+from wakeful.scheduler.schedules.words.moment import read_end
 from wakeful.scheduler.tables import BulkChange, Job
 
 MOST_AT_ONCE = 2000
@@ -59,11 +60,15 @@ class Bulk:
     async def pause(self, actor: Actor, until: str | None = None) -> BulkResult:
         """Jobs that are paused with no end stay so, and are not resumed with the others."""
         changes: dict[str, object] = {"enabled": False, "paused_until": None}
+        result = BulkResult("paused")
         if until:
+            held = await self._own(actor).paused_by_hand().oldest(MOST_AT_ONCE)
+            endless = (job for job in held if not job.paused_until)
+            result.refusals = [f"{job.name}: It is paused with no end." for job in endless]
             changes["paused_until"] = iso(
                 end_of_pause(until, actor.person.zone, self._context.clock.now())
             )
-        return await self._update(BulkResult("paused"), self._own(actor).coming(), changes, actor)
+        return await self._update(result, self._own(actor).coming(), changes, actor)
 
     async def resume(self, actor: Actor) -> BulkResult:
         """Only those that a person paused: one that failed or that its file disables needs more."""
@@ -89,6 +94,11 @@ class Bulk:
                 )
                 change.undo_id = await self._record(person, _Details(trip=trip))
         return change
+
+    async def travel(self, person: Person, zone: ZoneInfo, until: str | None) -> ZoneChange:
+        """As `set_zone`, with `until` in words in the new zone. A day means through that day."""
+        end = read_end(until, zone, self._context.clock.now()) if until else None
+        return await self.set_zone(person, zone, end)
 
     async def move_one_shots(self, change_id: int, actor: Actor) -> BulkResult:
         """Give the one-shots that a change of zone listed their old time of day in the new zone."""

@@ -13,6 +13,8 @@ class Verb(StrEnum):
     PAUSE = "pause"  # job
     RESUME = "resume"  # job
     DELETE = "delete"  # job
+    SKIP = "skip"  # job, revision
+    REGION = "region"  # its code, or nothing
     DONE = "done"  # run
     SNOOZE = "snooze"  # run, minutes
     CANCEL = "cancel"  # run

@@ -8,7 +8,7 @@ from wakeful.chat.commands import COMMANDS
 # What is typed, in this order, and part of what comes back.
 EXCHANGES = [
     ("/start", "you are my owner"),
-    ("/help", "/pause JOB – pause a job"),
+    ("/help", "/skip JOB [DAY] – leave out one time"),
     ("/jobs", "No jobs yet"),
     ("/remind every day at 8 take pills", "Scheduled: take pills"),
     ("/agenda", "08:00 take pills"),
@@ -16,6 +16,14 @@ EXCHANGES = [
     ("/runs", "Nothing has run yet"),
     ("/pause Pills", "Paused: take pills"),
     ("/resume pills", "Resumed: take pills"),
+    ("/skip pills", "Skipped "),
+    ("/move pills to 9:30", "09:30: take pills"),
+    ("/done pills", "no reminder open"),
+    ("/pause all until 1 March 2060", "take pills: paused until Mon 1 Mar 2060"),
+    ("/resume all", "Resumed 1 job."),
+    ("/region", "those of IT"),
+    ("/region de-by", "those of DE-BY"),
+    ("/timezone Lima until 1 March 2060", "it is Europe/Rome again"),
     ("/timezone Tokyo", "Asia/Tokyo"),
     ("/quiet 22-7", "22:00-07:00 (Asia/Tokyo)"),
     ("/usage", "Today: 0 tokens"),
@@ -51,11 +59,40 @@ async def test_buttons_lead_through_the_jobs_and_undo_a_reminder(face):
     assert ("Undone" in undone.text, undone.buttons) == (True, [])
 
     assert (await face.say("/jobs")).buttons == ["pills"]
-    assert (await face.press("pills")).buttons == ["Run now", "Pause", "Delete", "Back"]
+    assert (await face.press("pills")).buttons == [
+        "Run now",
+        "Pause",
+        "Skip next",
+        "Delete",
+        "Back",
+    ]
     paused = await face.press("Pause")
     assert ("Paused: pills" in paused.text, paused.buttons[1]) == (True, "Resume")
     assert "cannot be undone" in (await face.press("Delete")).text
     assert "No jobs yet" in (await face.press("Yes, delete")).text
+
+
+async def test_each_change_of_times_has_undo(face):
+    await face.say("/remind every day at 8 pills")
+    await face.say("/remind every day at 9 walk")
+
+    async def state():
+        return [(await face.say(text)).text for text in ("/jobs", "/region")]
+
+    before = await state()
+    for typed in (
+        *("/skip pills", "/move pills to 11:15", "/pause pills", "/pause walk until 1 May 2060"),
+        *("/pause all", "/timezone Lima until 1 May 2060", "/region FR"),
+    ):
+        assert (await face.say(typed)).buttons == ["Undo"], typed
+        assert "Undone" in (await face.press("Undo")).text, typed
+        assert await state() == before, typed
+
+    await face.press(*(await face.say("/jobs")).buttons[:1])
+    skipped = await face.press("Skip next")
+    assert (skipped.text.startswith("Skipped "), skipped.buttons) == (True, ["Undo"])
+    await face.press("Undo")
+    assert await state() == before
 
 
 async def test_new_forgets_the_conversation(face, model):
