@@ -8,7 +8,8 @@ from wakeful.agent.llm.models import NO_MODEL
 from wakeful.agent.turn import Turn
 from wakeful.chat.incoming import read_command
 from wakeful.chat.invocation import Invocation
-from wakeful.core.errors import PermanentError, UserError, WorkError
+from wakeful.core.errors import UserError, WorkError
+from wakeful.scheduler.runs.outcome import CommandFailedError
 from wakeful.scheduler.tables import Run
 from wakeful.scheduler.views.text import Notice
 
@@ -57,7 +58,7 @@ class ModelSwitch:
             raise self._unchanged(f"agent.toml cannot be written: {error.strerror}.") from None
         return Notice(f"The model is now {name}, for chats and for jobs that name none.")
 
-    def _unchanged(self, cause: str) -> PermanentError:
+    def _unchanged(self, cause: str) -> CommandFailedError:
         current = self.agent.models.default_name
         kept = f"The model is still {current}." if current else "There is still no model."
-        return PermanentError(f"{cause} {kept}")
+        return CommandFailedError(f"{cause} {kept}")

@@ -15,7 +15,13 @@ from wakeful.scheduler.outbox.results import address
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs import retries
 from wakeful.scheduler.runs import states as run_states
-from wakeful.scheduler.runs.outcome import Finished, JobUnusableError, Result, SkippedError
+from wakeful.scheduler.runs.outcome import (
+    CommandFailedError,
+    Finished,
+    JobUnusableError,
+    Result,
+    SkippedError,
+)
 from wakeful.scheduler.runs.request import CONVERSATION_CAUSES, Cause
 from wakeful.scheduler.tables import Delivery, Job, Run, Status
 
@@ -145,9 +151,8 @@ class RunFinisher:
         run.has_news = job is None or health.note_failure(job, error, cause, self._now)
         if run.cause in (Cause.CHAT, Cause.WAKE):
             if run.request.origin and (chat := run.request.origin.chat):
-                await self._outbox.post(
-                    chat.destination, f"I could not answer. {cause}", run_id=run.id
-                )
+                lead = "" if isinstance(error, CommandFailedError) else "I could not answer. "
+                await self._outbox.post(chat.destination, lead + cause, run_id=run.id)
         elif job and (why := health.reason_to_pause(job, error)):
             await self._pause(job, why, tell_owner=isinstance(error, JobUnusableError))
         elif run.has_news and run.cause != Cause.TASK:

@@ -34,6 +34,10 @@ class PostponedError(WorkError):
         self.until = until
 
 
+class CommandFailedError(PermanentError):
+    """A chat command that ran as a turn did not work. Its text is the whole reply."""
+
+
 class JobUnusableError(PermanentError):
     """No run of this job can succeed until someone steps in, so it is paused at once."""
 

@@ -39,6 +39,12 @@ async def test_stop_during_the_proof_changes_nothing(app, model):
     assert app.agent.models.default_name == "fake/model"
 
 
+async def test_a_failed_switch_opens_with_its_cause(app):
+    await send(app, "/model faek/other")
+    await app.settle()
+    assert app.texts()[0].startswith("Unknown provider 'faek'.")
+
+
 async def test_a_broken_settings_file_is_left_as_it_is(app, home):
     (home / "agent.toml").write_text("[model\n")
     await send(app, "/model fake/other")
