@@ -6,6 +6,7 @@ RUN python -m venv /opt/wakeful \
 
 FROM python:3.13-slim-trixie
 # No bubblewrap: it needs user namespaces, which a container does not get by default.
+# Commands are confined by Landlock instead.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends postgresql-client tini \
     && rm -rf /var/lib/apt/lists/* \
@@ -17,6 +18,6 @@ USER wakeful
 WORKDIR /home/wakeful
 VOLUME /data
 EXPOSE 8743
-# tini reaps what a job's commands leave behind.
+# tini passes signals on, and reaps what MCP servers leave behind.
 ENTRYPOINT ["tini", "--", "wakeful"]
 CMD ["serve"]

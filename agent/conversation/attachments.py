@@ -10,6 +10,7 @@ from pathlib import Path
 from wakeful.agent.details import ShownFile
 from wakeful.agent.llm.messages import PDF, Media
 from wakeful.agent.llm.tidy import text_of_pdf
+from wakeful.core.files import open_file, read_bytes
 from wakeful.scheduler.runs.request import Attachment
 
 _SIGNATURES = {
@@ -25,7 +26,7 @@ LARGEST_SHOWN = dict.fromkeys(_SIGNATURES, 3_700_000) | {PDF: 20_000_000}
 
 def media_type_of(path: Path) -> str | None:
     """Its type, if a model can look at it. Providers go by the content, whatever the name says."""
-    with path.open("rb") as file:
+    with open_file(path, follow_links=False) as file:
         start = file.read(16)
     for media_type, signature in _SIGNATURES.items():
         if re.match(signature, start, re.DOTALL):
@@ -64,12 +65,12 @@ class TurnFiles:
 
 def _load_attachment(attachment: Attachment) -> Media | str:
     path = Path(attachment.path)
-    if not path.is_file() or not path.stat().st_size:
+    if path.is_symlink() or not path.is_file() or not path.stat().st_size:
         return f"[{path.name} is not shown: it is gone or empty.]"
     media_type = media_type_of(path) or attachment.media_type
     if path.stat().st_size > LARGEST_SHOWN[media_type]:
         return f"[{path.name} is not shown: it has over {LARGEST_SHOWN[media_type]:,} bytes.]"
-    return _media(path, media_type, path.read_bytes())
+    return _media(path, media_type, read_bytes(path, LARGEST_SHOWN[media_type], follow_links=False))
 
 
 def _load_shown(file: ShownFile) -> Media | None:

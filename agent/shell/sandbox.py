@@ -47,11 +47,9 @@ class Sandbox:
 
     def probe(self) -> Probe:
         """Only a success is remembered, since a failure may pass. It blocks."""
-        import landlockpy
-
         if self._bubblewrap_works:
             return Probe(Confinement.BUBBLEWRAP)
-        has_landlock = landlockpy.supported()
+        has_landlock = _has_landlock()
         fallback = Confinement.LANDLOCK if has_landlock else Confinement.NONE
         if shutil.which("bwrap") is None:
             return Probe(fallback)
@@ -81,7 +79,17 @@ class Sandbox:
         """The home's own files are among them, because they may be links that lead out of it."""
         home = self._home
         yield from (home.env_file, home.settings_file, home.memory, home.reports, home.workspace)
-        yield from (home.path / "users", *home.path.glob("users/*"))
+        for name in ("users", "groups"):
+            yield from (home.path / name, *home.path.glob(f"{name}/*"))
         if self._database:
             yield from (Path(f"{real(self._database)}{suffix}") for suffix in _SQLITE_SUFFIXES)
         yield from (Path.home() / name for name in _CREDENTIALS)
+
+
+def _has_landlock() -> bool:
+    import landlockpy
+
+    try:
+        return landlockpy.supported()
+    except landlockpy.LandlockError:  # An old container runtime forbids the call.
+        return False
