@@ -6,12 +6,12 @@ from difflib import get_close_matches
 
 from wakeful.core.errors import UserError
 from wakeful.core.time.moments import MONTHS, WEEKDAYS
-from wakeful.scheduler.schedules.words.language import BEFORE_A_NAME
-from wakeful.scheduler.schedules.words.vocabulary import (
+from wakeful.scheduler.schedules.words.grammar.vocabulary import (
     COUNTED,
     DAY_PART,
     DURATION,
     FULL_WEEKDAY,
+    MEASURE,
     MONTH,
     NUMBER_WORD,
     ORDINAL,
@@ -20,6 +20,7 @@ from wakeful.scheduler.schedules.words.vocabulary import (
     WEEKDAY,
     duration_of,
 )
+from wakeful.scheduler.schedules.words.language import BEFORE_A_NAME
 from wakeful.scheduler.schedules.words.when import TIME_OF_DAY, When, unsure_about
 
 # Stands where a time phrase was taken out of the message.
@@ -93,7 +94,8 @@ _SHIFTS_WHAT_FOLLOWS = _any_of(
 # And these do unless the time has a preposition of its own: "stop by at 5", but "by friday".
 _SHIFTS_A_BARE_TIME = re.compile(
     r"\b(?:after|by|from|past|at|the|a|my|some|i|we|next|following|(?:up)?coming|previous|other|alternat\w+|"
-    rf"early|earlier|late|later|mid|end|quarter|{ORDINAL}|{_UNIT}s?|{_NAMES_A_WEEKDAY})[ -]*$|"
+    rf"early|earlier|late|later|mid|end|quarter|{ORDINAL}|{_UNIT}s?|{_NAMES_A_WEEKDAY}|"
+    rf"{_ROUTINE} ?time)[ -]*$|"
     r"^(?!.*\b(?:turn|switch|put|log|sign|try|carry|move|work|keep|leave)\b).* on $"
 )
 _PLACE_OPENER = "new|los|las|san|sao|são|st|hong|tel|abu|cape|buenos|kuala|east|west|central|south"
@@ -107,7 +109,7 @@ _SHIFTS_WHAT_PRECEDES = _any_of(
     rf"(?:to|-) ?(?:{WEEKDAY}|{MONTH}|tomorrow|the \d\w+)\b",
     rf"of (?:the )?(?:{WEEKDAY}|tomorrow|today|day|{ORDINAL}{_ALONE})\b(?!['’]s)",
 )
-_MEASURE = rf"(?:mg|mcg|ml|g|units?|drops|pills|tablets|dollars|euros|pounds|{_UNIT}s?)\b"
+_MEASURE = rf"(?:{MEASURE}|{_UNIT}s?)\b"
 
 _ENDS_A_SERIES = re.compile(
     r"\b(?:(?:for|over) (?:\w+ ){0,4}(?:days|nights|mornings|evenings|week|weeks|months?|years?)|"
@@ -173,6 +175,8 @@ def _refuse_split_number(before: str, words: str, after: str) -> None:
         more := re.search(rf"\b{_NUMBER} $", before)
     ):
         raise unsure_about(more[0] + words)
+    if re.search(rf"at .*, ?{_NUMBER}$", words) and (more := re.match(r" (?!to )\w+", after)):
+        raise unsure_about(words + more[0])  # "at 8, 2 pills"
     takes_minutes = re.search(rf"(?:at {_NUMBER}|\dh|hr|hours?)$", words)
     if takes_minutes and (more := re.match(rf"[ ;](?:[0-5]\d|{NUMBER_WORD})\b", after)):
         raise unsure_about(words + more[0])
@@ -193,7 +197,9 @@ def refuse_leftovers(rest: str, when: When) -> None:
     rest = _PLAIN_TEXT.sub("_", re.sub(r"\b(?:https?://|www\.)\S+", "_", rest))
     if leftover := _TIME_LIKE.search(rest):
         raise unsure_about(leftover[0])
-    if not when.given & {"day", "delay", "days_ahead"} and (date := _DATE_LIKE.search(rest)):
+    if not when.given & {"day", "month_days", "delay", "days_ahead"} and (
+        date := _DATE_LIKE.search(rest)
+    ):
         raise UserError(
             f"Is {date[0].strip(GAP)!r} a date? Write it like: on 15 March at 9. "
             "If it is part of your text, put the text in quotes."
@@ -201,7 +207,7 @@ def refuse_leftovers(rest: str, when: When) -> None:
     for word in dict.fromkeys(re.findall(r"\b[a-z]{5,10}\b", rest)):
         if word not in _NOT_MISSPELT and get_close_matches(word, _OFTEN_MISSPELT, 1, 0.8):
             raise unsure_about(word)
-    has_hour = when.clocks or when.interval or (when.delay and when.delay % timedelta(days=1))
+    has_hour = when.has_hour or (when.delay and when.delay % timedelta(days=1))
     if not has_hour and (stray := _HOUR_LIKE.search(rest)):
         raise unsure_about(stray[0])
 

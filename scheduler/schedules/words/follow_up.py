@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from wakeful.core.errors import UserError
-from wakeful.scheduler.schedules.words.phrases import find_phrases, is_only_time
+from wakeful.scheduler.schedules.words.grammar.phrases import find_phrases, is_only_time
 from wakeful.scheduler.schedules.words.reader import Question, Reminder
 from wakeful.scheduler.schedules.words.requests import without_request
 from wakeful.scheduler.schedules.words.when import DAY

@@ -1,13 +1,14 @@
 """The rules that settle the time of day when a message leaves it open."""
 
 import re
-from datetime import time
+from datetime import time, timedelta
 
 from wakeful.core.errors import UserError
-from wakeful.scheduler.schedules.words.vocabulary import USUAL_HOURS
+from wakeful.scheduler.schedules.words.grammar.vocabulary import USUAL_HOURS
 from wakeful.scheduler.schedules.words.when import ClockTime, EitherError, IncompleteError, When
 
 DAY_STARTS = time(7)
+_MOST_TIMES_A_DAY = 49
 
 _POSSIBLE_HOURS = {
     "morning": range(12),
@@ -49,6 +50,18 @@ def times_at_any_hour(when: When, text: str) -> list[time]:
     if when.clocks and times != times_of_day(when, text, after=time(11, 59)):
         raise _morning_or_evening(when.clocks[0])
     return times
+
+
+def times_between(ends: tuple[ClockTime, ClockTime], interval: timedelta, text: str) -> list[time]:
+    """Those of "every 2 hours from 9 to 5"."""
+    first, last = (each.hour * 60 + each.minute for each in times_of_day(When(clocks=ends), text))
+    step, seconds = divmod(interval, timedelta(minutes=1))
+    if seconds or not 0 < step <= last - first < step * _MOST_TIMES_A_DAY:
+        raise UserError(
+            f"Keep within one day and to {_MOST_TIMES_A_DAY} times, "
+            "like: every 2 hours from 9am to 5pm"
+        )
+    return [time(*divmod(minute, 60)) for minute in range(first, last + 1, step)]
 
 
 def nearest_time(when: When, usual: time) -> time:

@@ -1,11 +1,13 @@
 """Tells whether a reminder's text is English, since a text that is not may hold part of the time.
 
 A few words are too little for a statistical detector, and names and dishes come from everywhere.
-So this looks for the words that give a language away.
+So this looks for the words that give a language away, and at a dictionary if none does.
 """
 
 import re
 import unicodedata
+from collections.abc import Container
+from functools import cache
 
 from wakeful.core.errors import UserError
 
@@ -33,6 +35,8 @@ _ENGLISH = _words("""
     dinner dishes doctor dog drops eggs eye flight groceries haircut homework kids laundry lesson
     lunch medication medicine meds milk mom mum nap oven pills practice rent rice school shopping
     shower sleep swim tea trash washing work workout
+    capsule capsules cream daily dose gel inhaler injection patch pill spray syrup tablet tablets
+    vitamin vitamins
 """)
 # Days, repeats and the commonest errands, without accents. None is an English word.
 _FOREIGN = _words("""
@@ -51,7 +55,11 @@ _FOREIGN = _words("""
     lordag sondag huomenna tanaan joka klo
     dzisiaj jutro codziennie kazdy poniedzialek wtorek sroda czwartek piatek sobota niedziela
     zitra dnes holnap minden bugun yarin saat pazartesi persembe besok setiap esok bukas kesho
-    zavtra segodnya aaj kal baje
+    zavtra segodnya aaj kal baje parso udya naalai repu kaal
+    rytoj siandien kasdien sodien homme kazdy kazdou zajtra sutra danas svaki jutri danes utre
+    astazi azi poimaine fiecare dema avui bihar gaur neser avrio simera yfory heddiw amarach inniu
+    pojutrze dzis pozitri ylihuomenna overmorgen ikvall ikveld imorra morgun holnaputan aksam
+    sabahleyin sabaha lusa nanti ngay ngayon mamaya ashita mingtian naeil bukra ghadan farda machar
 """)
 # These are in names and dishes too, so it takes two of them and no English.
 _FOREIGN_PARTICLES = _words("""
@@ -90,11 +98,32 @@ def _is_english(text: str, time: str) -> bool:
         is_a_name = match[0].istitle() and match.start() > 0 and has_english
         if not (_is_latin(word) or is_a_name or _NAME_OR_DISH.search(before)):
             return False
+    if time and len(words) > 1 and _is_mostly_unknown(found):
+        return False
     if has_english or len(words) <= 1:
         return True
     # Beside a time in bare digits, nothing at all shows that it is English.
     is_in_digits = bool(time) and _SHARED_TIME_WORDS.issuperset(_WORD.findall(time))
     return not is_in_digits and len(_FOREIGN_PARTICLES.intersection(words)) < 2
+
+
+def _is_mostly_unknown(found: list[re.Match[str]]) -> bool:
+    """Names do not count, nor do the shortest words, which every language has."""
+    words = [
+        word[0].casefold()
+        for word in found
+        if len(word[0]) > 2 and (word is found[0] or word[0].islower())
+    ]
+    if len(words) < 2 or not _ENGLISH.isdisjoint(words):
+        return False
+    return 2 * sum(word not in _dictionary() for word in words) >= len(words)
+
+
+@cache
+def _dictionary() -> Container[str]:
+    from spellchecker import SpellChecker
+
+    return SpellChecker(language="en")
 
 
 def _without_accents(word: str) -> str:

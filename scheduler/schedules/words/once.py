@@ -30,6 +30,7 @@ from wakeful.scheduler.schedules.words.when import (
 # Before this, "tomorrow" often means "after I have slept".
 _NIGHT_ENDS = time(4)
 _DAY = timedelta(days=1)
+_JUST_PASSED = timedelta(days=62)
 # 29 February can be eight years away.
 _MONTHS_SEARCHED = 8 * 12 + 1
 _MAY_BE_THE_ZONE = (
@@ -56,12 +57,9 @@ def named_time(
 ) -> datetime:
     """The next time on the zone's clocks that fits, or else the last one that did."""
     wall_now, when = wall_time(now, zone), _in_whole_days(when)
-    if when.days_ahead == 1 and wall_now.time() < _NIGHT_ENDS:
-        raise _which_day(wall_now.date(), wall_now.date() + _DAY)
+    _refuse_early_tomorrow(when, wall_now)
     days = _possible_days(when, wall_now.date())
-    if days == [wall_now.date()] and when.given in ({"day"}, {"day", "month"}):
-        # Whoever means today would hardly give its date and no hour.
-        raise _which_day(days[0], _named_date(when, days[0] + _DAY))
+    _refuse_today_by_name(when, days, wall_now)
     may_be_today = (when.days_ahead == 0 and not when.shift) or when.given == {"clocks"}
     if may_be_today and not zone_is_known:
         clock, *others = times_at_any_hour(when, text)
@@ -81,6 +79,45 @@ def coming_day(when: When, today: date) -> date:
     """The day of a start or an end. Said on a Friday, "until friday" is a week away."""
     days = _possible_days(when, today)
     return next((day for day in days if day > today), days[-1])
+
+
+def first_day(when: When, wall_now: datetime) -> date:
+    """Where a repeat starts. A week or a month starts on its first day."""
+    _refuse_early_tomorrow(when, wall_now)
+    today = wall_now.date()
+    if when.names_no_day and when.weeks_ahead is not None:
+        when = replace(when, weekdays=(0,))
+    elif when.names_no_day:
+        when = replace(when, day=1)
+    day = coming_day(_in_whole_days(when), today)
+    if when.month and not when.given & {"year", "which_year", "shift"}:
+        # "Every other friday from 1 January" may count from the one that has just been.
+        recent = next(_dates(when, today - _JUST_PASSED))
+        if recent < today:
+            raise UserError(f"From which year? Say it like: from {recent.day} {recent:%B %Y}")
+    return day
+
+
+def last_day(when: When, wall_now: datetime, start: date) -> date:
+    """Where a repeat ends. In "from monday until friday", it is the Friday after that Monday."""
+    counts_from_start = when.given <= {"weekdays", "day", "month"}
+    return coming_day(_in_whole_days(when), start if counts_from_start else wall_now.date())
+
+
+def _refuse_today_by_name(when: When, days: list[date], wall_now: datetime) -> None:
+    """Whoever means today would hardly give its date or its weekday, and no hour."""
+    if days[0] != wall_now.date() or not when.given <= {"day", "month", "weekdays", "may_swap"}:
+        return
+    if when.day:
+        undated = replace(when, day=days[0].day, month=when.month and days[0].month)
+        raise _which_day(days[0], next(_dates(undated, days[0] + _DAY)))
+    if when.weekdays and wall_now.time() < times_of_day(when, "")[0]:
+        raise _which_day(days[0], days[-1])
+
+
+def _refuse_early_tomorrow(when: When, wall_now: datetime) -> None:
+    if when.days_ahead == 1 and wall_now.time() < _NIGHT_ENDS:
+        raise _which_day(wall_now.date(), wall_now.date() + _DAY)
 
 
 def in_any_zone(when: When, clock: time) -> str | None:
@@ -142,18 +179,18 @@ def _in_its_week(when: When, day: date, today: date) -> date:
 def _shifted_day(when: When, shift: Shift, today: date) -> date:
     """It may count from a day that has just passed, as "3 days after 5 March" on the 6th."""
     if when.days_ahead is not None and when.weekdays:  # "saturday, 2 months from today"
-        return _on_its_weekday(when, _moved(today + when.days_ahead * _DAY, shift))
+        return _on_its_weekday(when, moved(today + when.days_ahead * _DAY, shift))
     days = _possible_days(when, today)
     if when.given - TIME_OF_DAY in ({"day"}, {"day", "month"}):
-        reach = _moved(today, Shift(-shift.days, -shift.months))
+        reach = moved(today, Shift(-shift.days, -shift.months))
         days.append(_named_date(when, min(reach, today)))
-    first, *others = sorted({_moved(day, shift) for day in days})
+    first, *others = sorted({moved(day, shift) for day in days})
     if others:
         raise _which_day(first, others[0])
     return first
 
 
-def _moved(day: date, shift: Shift) -> date:
+def moved(day: date, shift: Shift) -> date:
     year, month = divmod(day.year * 12 + day.month - 1 + shift.months, 12)
     if year not in YEARS:
         raise UserError(f"The year must be from {YEARS[0]} to {YEARS[-1]}.")
@@ -183,13 +220,13 @@ def _dates(when: When, today: date) -> Iterator[date]:
     """Those that fit, earliest first. They are past only if their month or year was named."""
     year = when.year if when.which_year is None else today.year + when.which_year
     if when.which_month is not None:
-        months = [_moved(today, Shift(months=when.which_month))]
+        months = [moved(today, Shift(months=when.which_month))]
     elif year and when.month:
-        months = [_moved(date(year, 1, 1), Shift(months=ahead)) for ahead in range(12)]
+        months = [moved(date(year, 1, 1), Shift(months=ahead)) for ahead in range(12)]
     elif year:
         raise UserError("In which month? Say it like: on 3 March 2030 at 9")
     else:
-        months = [_moved(today, Shift(months=ahead)) for ahead in range(_MONTHS_SEARCHED)]
+        months = [moved(today, Shift(months=ahead)) for ahead in range(_MONTHS_SEARCHED)]
     may_be_past = year or when.which_month is not None
     for month in months:
         if when.month in (None, month.month) and year in (None, month.year):
@@ -237,6 +274,8 @@ def _named_weekday(when: When, today: date) -> list[date]:
         return [this_week + when.weeks_ahead * 7 * _DAY]
     if when.says_next and this_week > today + _DAY:  # Nobody calls tomorrow "next tuesday".
         raise _which_day(this_week, next_week)
+    if when.says_next and next_week == today + _DAY:  # But on a Sunday, tomorrow is next week.
+        raise _which_day(next_week, next_week + 7 * _DAY)
     if when.says_next or this_week < today:
         return [next_week]
     return [this_week, next_week] if this_week == today else [this_week]

@@ -10,30 +10,25 @@ from zoneinfo import ZoneInfo
 
 from wakeful.core.errors import UserError
 from wakeful.core.time.durations import describe_duration
-from wakeful.scheduler.schedules.kinds import Schedule
 from wakeful.scheduler.schedules.one_shot import OneShotSchedule
+from wakeful.scheduler.schedules.words.timing import Timing
 from wakeful.scheduler.schedules.words.when import EitherError, IncompleteError, When
 
 MAX_REMINDER_LENGTH = 4096
 
 
-@dataclass(frozen=True)
-class Reminder:
-    schedule: Schedule
+@dataclass(frozen=True, kw_only=True)
+class Reminder(Timing):
     text: str
-    until: datetime | None = None
-    max_runs: int | None = None
     nag: timedelta | None = None
 
 
-@dataclass(frozen=True)
-class SaidSchedule:
+@dataclass(frozen=True, kw_only=True)
+class SaidSchedule(Timing):
     """The schedule that a request names, whatever it asks for."""
 
-    schedule: Schedule
     text: str  # the request without its time
-    until: datetime | None
-    max_runs: int | None
+    time_words: str
     hour_is_assumed: bool  # as 09:00 is for "tomorrow" and "every morning"
 
 
@@ -73,7 +68,8 @@ def read_reminder(
     try:
         sentence = split_sentence(without_request(text))
         refuse_other_wishes(sentence.unquoted)
-        return _reminder(sentence.when, sentence.text, zone, now, zone_is_known)
+        timing = _timing(sentence.when, sentence.text, zone, now, zone_is_known)
+        return Reminder(**vars(timing), text=sentence.text, nag=sentence.when.nag)
     except EitherError as error:
         return Question(str(error), Doubt.AMBIGUOUS, error.choices)
     except IncompleteError as error:
@@ -97,11 +93,11 @@ def read_schedule(
         return None
     try:
         sentence = split_sentence(without_request(text))
-        read = _reminder(sentence.when, sentence.text, zone, now, zone_is_known)
+        timing = _timing(sentence.when, sentence.text, zone, now, zone_is_known)
     except UserError:
         return None
     when = sentence.when
-    is_exact = when.clocks or when.interval or when.given - {"nag"} == {"delay"}
+    is_exact = when.has_hour or when.given - {"nag"} == {"delay"}
     # In "find flights on 3 March" and "tell me if it rains at 5pm", the time is the topic.
     may_be_the_topic = not (when.repeats or sentence.opens_with_the_time) and (
         not is_exact or asks_for_a_watch(sentence.unquoted)
@@ -109,22 +105,22 @@ def read_schedule(
     if may_be_the_topic and not is_reminder_request(text):
         return None
     return SaidSchedule(
-        read.schedule, read.text, read.until, read.max_runs, hour_is_assumed=not is_exact
+        **vars(timing),
+        text=sentence.text,
+        time_words=sentence.time_words,
+        hour_is_assumed=not is_exact,
     )
 
 
-def _reminder(
-    when: When, text: str, zone: ZoneInfo, now: datetime, zone_is_known: bool
-) -> Reminder:
-    from wakeful.scheduler.schedules.words.repeats import bounded_repeat
+def _timing(when: When, text: str, zone: ZoneInfo, now: datetime, zone_is_known: bool) -> Timing:
+    from wakeful.scheduler.schedules.words.repeats import repeat_timing
 
-    nag, when = when.nag, replace(when, nag=None)
+    when = replace(when, nag=None)
     if when.repeats:
-        repeat = bounded_repeat(when, text, zone, now)
-        return Reminder(repeat.schedule, text, repeat.until, repeat.max_runs, nag)
+        return repeat_timing(when, text, zone, now, zone_is_known=zone_is_known)
     schedule = _one_shot(when, text, zone, now, zone_is_known)
     schedule.resolved(zone, now)  # refuses a year out of range now, rather than on saving
-    return Reminder(schedule, text, nag=nag)
+    return Timing(schedule=schedule)
 
 
 def _one_shot(

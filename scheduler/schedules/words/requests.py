@@ -3,8 +3,8 @@
 import re
 
 from wakeful.core.errors import UserError
-from wakeful.scheduler.schedules.words.phrases import is_only_time
-from wakeful.scheduler.schedules.words.vocabulary import DURATION
+from wakeful.scheduler.schedules.words.grammar.phrases import is_only_time
+from wakeful.scheduler.schedules.words.grammar.vocabulary import DURATION
 from wakeful.scheduler.schedules.words.when import unsure_about
 
 _OPENING_LENGTH = 120
@@ -40,7 +40,9 @@ _NEEDS_AN_ANSWER = (
     r"(?:(?:of |about )?(?:what|who|why|how|where|which|whether)|if|when(?:ever)?|unless|"
     r"as soon as|once (?:i|we|it|the)|(?:did|do|does|have|am|is|are|was|were) "
     r"(?:i|we|you|there|it)|(?:is|are|was|were|does|did) (?:the|my|our)|"
-    r"the (?:name|address|number|password))\b"
+    r"the (?:name|address|number|password)|"
+    r"(?:of|about) (?:all )?(?:my|our|any|\w+['’]s) (?:upcoming |next |open )?"
+    r"(?:appointments|meetings|plans|events|tasks|to-?dos|deadlines|classes|reminders|jobs))\b"
 )
 _ASKS_NOW = re.compile(rf"(?i)(?: again)?[ ,:]*{_NEEDS_AN_ANSWER}")
 _ASKS_FOR_WORK = re.compile(

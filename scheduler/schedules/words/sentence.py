@@ -16,11 +16,10 @@ from wakeful.scheduler.schedules.words.doubts import (
     refuse_leftovers,
     refuse_shifted,
 )
-from wakeful.scheduler.schedules.words.language import has_english_words, refuse_other_languages
-from wakeful.scheduler.schedules.words.moment_phrases import BARE_CLOCK, HOLIDAY
-from wakeful.scheduler.schedules.words.phrases import Phrase, find_phrases
-from wakeful.scheduler.schedules.words.requests import refuse_talk_of_reminders
-from wakeful.scheduler.schedules.words.vocabulary import (
+from wakeful.scheduler.schedules.words.grammar.moment_phrases import BARE_CLOCK, HOLIDAY
+from wakeful.scheduler.schedules.words.grammar.phrases import Phrase, find_phrases
+from wakeful.scheduler.schedules.words.grammar.repeat_phrases import BARE_COUNT
+from wakeful.scheduler.schedules.words.grammar.vocabulary import (
     CLOCK,
     DAY_PART,
     DURATION,
@@ -28,8 +27,11 @@ from wakeful.scheduler.schedules.words.vocabulary import (
     ORDINAL,
     QUARTER_IN_WORDS,
     SMALL,
+    SPELT_CLOCK,
     WEEKDAY,
 )
+from wakeful.scheduler.schedules.words.language import has_english_words, refuse_other_languages
+from wakeful.scheduler.schedules.words.requests import refuse_talk_of_reminders
 from wakeful.scheduler.schedules.words.when import DAY, IncompleteError, When, unsure_about
 
 # Unlike str.lower(), this keeps every character in its place.
@@ -48,6 +50,7 @@ _ADJECTIVE = re.compile(
     rf"{WEEKDAY}|daily|nightly|hourly|at (?:\d+|{SMALL})|(?:on )?the {ORDINAL}|\d/\d|"
     rf"on {HOLIDAY}|{QUARTER_IN_WORDS}|{MONTH_OR_NAME} (?:\d+|{NUMBER_WORD})"
 )
+_MAY_DESCRIBE = ("quarterly", "fortnightly")
 _NOUN = re.compile(
     r" (?!(?:to|about|that|for|and|with|re|regarding|before|after|if|so|in|on|at|or|when)\b)\w"
 )
@@ -61,6 +64,7 @@ _WHOLE_ERRAND = re.compile(
     r"to (?!(?:take|give|pay|buy|order|send|transfer|lend|bring|get|add|use|inject|feed|watch|"
     r"play|read|set|do|make|put|apply)\b)(?:[a-z]+ ){2,4}"
 )
+_MAY_BE_TEXT = re.compile(rf"{BARE_CLOCK}|\d\d?|{SMALL}|{ORDINAL}")
 _FILLER_BEFORE = re.compile(
     r"(?i)^[\s,:;.!?–—-]*(?:(?:please|pls)\b,? ?)?"
     r"(?:(?:don['’]?t forget|remember) (?=to ))?(?:(?:to|that|about|of)(?: |$))?"
@@ -71,6 +75,7 @@ class Sentence(NamedTuple):
     when: When
     text: str
     unquoted: str  # The text in lower case, with its "to" or "about" and without what is quoted.
+    time_words: str
     opens_with_the_time: bool
 
 
@@ -103,6 +108,8 @@ class _Run:
             return True  # "the 8pm show"
         if re.fullmatch(rf"{DAY_PART}(?: \d\d?)?", self.words):
             return True
+        if self.words in _MAY_DESCRIBE and _NOUN.match(self.after):
+            return True  # "quarterly report on friday"
         is_adjective = _ADJECTIVE.fullmatch(self.words) and _NOUN.match(self.after)
         return bool(is_adjective) and self.is_in_the_middle
 
@@ -113,10 +120,13 @@ def split_sentence(message: str) -> Sentence:
     words = unquoted.translate(_LOWER)
     runs = _runs(words)
     times = [run for run in runs if not run.belongs_to_the_text]
+    if len(runs) == 1 and runs[0].is_first and runs[0].words in _MAY_DESCRIBE:
+        times = runs  # "quarterly pay the rent"
     if len(times) > 1 and re.fullmatch(DURATION, times[0].words):
         del times[0]  # "10 min walk at 5pm"
     rest = " ".join(" ".join(_around(times, words)).split()).strip(" ,.:;!?-")
-    refuse_other_languages(" ".join(_around(times, unquoted)), " ".join(t.words for t in times))
+    time_words = " ".join(run.words for run in times)
+    refuse_other_languages(" ".join(_around(times, unquoted)), time_words)
     refuse_talk_of_reminders(rest)
     when = _read(times)
     if when.given <= {"nag"}:
@@ -125,9 +135,9 @@ def split_sentence(message: str) -> Sentence:
     for run in times:
         refuse_shifted(run.before, run.words, run.after)
     refuse_leftovers(GAP.join(_around(runs, words)), when)
-    if len(times) < len(runs) and not when.given & {"clocks", "delay", "interval"}:
+    if len(times) < len(runs) and not (when.has_hour or when.delay):
         _refuse_unused([run for run in runs if run not in times], when)
-    return Sentence(when, _text(_around(times, message)), rest, times[0].is_first)
+    return Sentence(when, _text(_around(times, message)), rest, time_words, times[0].is_first)
 
 
 def read_time_alone(text: str) -> When | None:
@@ -199,15 +209,22 @@ def _may_be_text(phrase: Phrase) -> bool:
     words, start = phrase.match[0], phrase.match.start()
     if start > 0 and words == "night":
         return True  # "quiz night every tuesday"
-    if start == 0 or not re.fullmatch(rf"{BARE_CLOCK}|\d\d?|{SMALL}|{ORDINAL}", words):
+    if re.fullmatch(BARE_COUNT, words):
+        return True  # "squat 10 times every hour"
+    if re.fullmatch(SPELT_CLOCK, words) and not re.fullmatch(QUARTER_IN_WORDS, words):
+        return True  # "pay Dan ten twenty"
+    if start == 0 or not _MAY_BE_TEXT.fullmatch(words):
         return False
     errand = _WHOLE_ERRAND.fullmatch(phrase.match.string, 0, start)
     is_labelled = errand and re.search(rf"\b{LABEL} $", errand[0])
-    return bool(not errand or is_labelled or re.fullmatch(rf"{BARE_CLOCK}|one", words))
+    is_a_pronoun = words == "one" and not (errand and errand[0].endswith("s "))  # "the big one"
+    return bool(not errand or is_labelled or is_a_pronoun or re.fullmatch(BARE_CLOCK, words))
 
 
 def _describes_a_noun(phrase: Phrase, previous: Phrase) -> bool:
     """As "evening" does in "at 21:30 evening tablets"."""
+    if phrase.match[0] in _MAY_DESCRIBE:
+        return bool(_NOUN.match(phrase.match.string, phrase.match.end()))
     return bool(
         re.fullmatch(DAY_PART, phrase.match[0])
         and re.fullmatch(rf"(?:at )?(?!\d\d?$){CLOCK}", previous.match[0])

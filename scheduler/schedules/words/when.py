@@ -3,19 +3,20 @@
 from dataclasses import dataclass, fields, replace
 from datetime import timedelta
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from wakeful.core.errors import UserError
 
 Period = Literal["day", "week", "month", "year"]
 
 MIN_INTERVAL = timedelta(minutes=1)
+MON_TO_FRI = (0, 1, 2, 3, 4)
 
 # The fields of a `When`, by what they tell.
 TIME_OF_DAY = {"clocks", "day_part"}
 DATE = {"day", "month", "year", "may_swap", "which_month", "which_year", "nth"}
 DAY = DATE | {"days_ahead", "weeks_ahead", "weekdays", "says_next"}
-_MOMENT = DAY | TIME_OF_DAY | {"shift"}
+_MOMENT = DAY | TIME_OF_DAY | {"shift", "delay"}
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,20 @@ class Shift:
     months: int = 0
 
 
+class Step(NamedTuple):
+    """How many periods lie between one time and the next, as in "every 3 days"."""
+
+    size: int
+    period: Period
+
+    @property
+    def shift(self) -> Shift:
+        days, months = {"day": (1, 0), "week": (7, 0), "month": (0, 1), "year": (0, 12)}[
+            self.period
+        ]
+        return Shift(self.size * days, self.size * months)
+
+
 @dataclass(frozen=True)
 class When:
     delay: timedelta | None = None
@@ -45,7 +60,6 @@ class When:
     weekdays: tuple[int, ...] | None = None  # Monday is 0
     says_next: bool | None = None
     day: int | None = None  # of the month; may be LAST
-    second_day: int | None = None
     month: int | None = None
     year: int | None = None
     may_swap: bool | None = None  # 01/02 does not say which is the day and which the month
@@ -54,21 +68,44 @@ class When:
     shift: Shift | None = None
     clocks: tuple[ClockTime, ...] | None = None
     day_part: str | None = None  # such as "evening" or "late evening"
-    period: Period | None = None
-    interval: timedelta | None = None
     nth: int | None = None  # of the weekday in its month; may be LAST
+    period: Period | None = None
+    step: Step | None = None
+    interval: timedelta | None = None
+    after_done: timedelta | None = None
+    # A repeat's `day`, `nth` and `month`. Negative ones count from the end of the month.
+    month_days: tuple[int, ...] | None = None
+    places: tuple[int, ...] | None = None
+    months: tuple[int, ...] | None = None
+    working_days: bool | None = None
+    holidays: Literal["skip", "before", "after"] | None = None
     times_a_day: int | None = None
     hours_between: tuple[ClockTime, ClockTime] | None = None
     skipped_weekdays: tuple[int, ...] | None = None
     starts: "When | None" = None
     ends: "When | None" = None
-    lasts: timedelta | None = None
+    lasts: timedelta | Shift | None = None
     max_runs: int | None = None
     nag: timedelta | None = None
 
     @property
     def repeats(self) -> bool:
-        return bool(self.period or self.interval)
+        return bool(self.period or self.step or self.interval or self.after_done)
+
+    @property
+    def is_elapsed_time(self) -> bool:
+        """Whether it repeats after some hours or minutes, and so has no time of day."""
+        return bool(self.interval or (self.after_done and self.after_done % timedelta(days=1)))
+
+    @property
+    def has_hour(self) -> bool:
+        """Whether it says at what time of day it repeats or happens, or needs none."""
+        return bool(self.clocks or self.is_elapsed_time or (self.starts and self.starts.clocks))
+
+    @property
+    def names_no_day(self) -> bool:
+        """As "next week" and "in March" do not."""
+        return self.given <= {"weeks_ahead", "which_month", "month", "year"}
 
     @property
     def given(self) -> set[str]:

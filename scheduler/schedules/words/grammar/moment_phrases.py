@@ -6,16 +6,18 @@ from dataclasses import replace
 
 from wakeful.core.errors import UserError
 from wakeful.scheduler.schedules.cron_fields import LAST
-from wakeful.scheduler.schedules.words.vocabulary import (
+from wakeful.scheduler.schedules.words.grammar.vocabulary import (
     AND,
     CLOCK,
     COUNTED,
     DAY_PART,
     DURATION,
+    FROM_TEN,
     MONTH,
     NUMBER_WORD,
     ORDINAL,
     SMALL,
+    SPELT_CLOCK,
     SURE_CLOCK,
     THROUGH,
     TOMORROW,
@@ -26,7 +28,7 @@ from wakeful.scheduler.schedules.words.vocabulary import (
     number,
     weekdays_in,
 )
-from wakeful.scheduler.schedules.words.when import Shift, When
+from wakeful.scheduler.schedules.words.when import ClockTime, Shift, When
 
 Meaning = Callable[[re.Match[str]], When]
 
@@ -71,7 +73,7 @@ _DATE_OPENER = rf"{ON_THE}(?:(?P<next>next )|this |(?:this )?coming )?(?:the )?"
 _OF_A_MONTH = rf"(?:of|in) (?:{_MONTH}{_YEAR}|(?P<which>this|next) month)"
 _ENDS_THERE = rf"(?= (?:at|to|in|around|of|this|next|{DAY_PART}|{SURE_CLOCK})\b| \d|[,:]|\W*$)"
 _AT = "(?:at |@ ?)(?:about |around |approximately |exactly )?|around "
-_MORE_CLOCKS = rf"(?:{AND}(?:at )?{CLOCK}(?!\w)){{0,11}}"
+_MORE_CLOCKS = rf"(?:{AND}(?:at )?{CLOCK}(?!\w| times\b| doses\b)){{0,11}}"
 _ISH = "[ -]?ish"
 _BEFORE_A_DAY_PART = rf"(?=,? (?:(?:in the|this|{TOMORROW}) {DAY_PART}|at night|tonight)\b)"
 _PART = rf"(?:(early|late|mid(?![ -]?night))[ -]?)?({DAY_PART})"
@@ -81,7 +83,7 @@ def _delay(match: re.Match[str]) -> When:
     return When(delay=duration_of(match[1]))
 
 
-def _span(words: str, sign: int = 1) -> Shift:
+def span_of(words: str, sign: int = 1) -> Shift:
     """Of "2 months and 3 days", or of "the day" in "the day after"."""
     days = months = 0
     for count, name in re.findall(rf"\b({_WHOLE}|the) ({_CALENDAR_UNIT})", words):
@@ -91,11 +93,11 @@ def _span(words: str, sign: int = 1) -> Shift:
 
 
 def _from_today(match: re.Match[str]) -> When:
-    return When(days_ahead=0, shift=_span(match[1]))
+    return When(days_ahead=0, shift=span_of(match[1]))
 
 
 def _shift(match: re.Match[str]) -> When:
-    return When(shift=_span(match[1], -1 if match["before"] else 1))
+    return When(shift=span_of(match[1], -1 if match["before"] else 1))
 
 
 def _date(match: re.Match[str]) -> When:
@@ -113,18 +115,26 @@ def _date(match: re.Match[str]) -> When:
 
 
 def _year(words: str) -> int:
-    return int(words) if words.isdigit() else 2000 + number(re.sub("^.*and ", "", words))
+    return 2000 + number(re.sub("^.*and ", "", words)) % 2000
 
 
 def _numeric_date(match: re.Match[str]) -> When:
-    first, second, *year = map(int, re.findall(r"\d+", match[1]))
+    return _in_digits(match[1])
+
+
+def _in_digits(date: str) -> When:
+    first, second, *year = map(int, re.findall(r"\d+", date))
     if year and year[0] < 100:
         if first > _LAST_PAST_YEAR:
-            raise UserError(f"The year in {match[1]} is unclear. Write it like 2027-03-14.")
+            raise UserError(f"The year in {date} is unclear. Write it like 2027-03-14.")
         year[0] += 2000
     day, month = (second, first) if second > 12 else (first, second)
     may_swap = True if 0 < day <= 12 and day != month else None
     return When(day=day, month=month, year=year[0] if year else None, may_swap=may_swap)
+
+
+def _weekday_and_date(match: re.Match[str]) -> When:
+    return replace(_in_digits(match[2]), weekdays=weekdays_in(match[1]))
 
 
 def _holiday(match: re.Match[str]) -> When:
@@ -134,6 +144,10 @@ def _holiday(match: re.Match[str]) -> When:
 
 def _clocks(match: re.Match[str]) -> When:
     return When(clocks=clocks_in(match[1]))
+
+
+def _end_of_day(match: re.Match[str]) -> When:
+    return When(clocks=(ClockTime(23, 59, is_certain=True, has_minutes=True, second=59),))
 
 
 def _day_part(match: re.Match[str]) -> When:
@@ -160,7 +174,7 @@ MOMENTS: dict[str, Meaning] = {
     rf"(?:in |on )?((?:{_WHOLE}|the) {_CALENDAR_UNIT}s?{_AND_MORE}) "
     rf"(?:(?P<before>before|prior to|ahead of)|after|from){BEFORE_A_MOMENT}": _shift,
     rf"({_WHOLE} (?:week|fortnight)s?)(?= {TOMORROW}| today| on {WEEKDAY})": (
-        lambda m: When(shift=_span(m[1]))
+        lambda m: When(shift=span_of(m[1]))
     ),
     # Weekdays
     r"(?:of )?(this|next) week": lambda m: When(weeks_ahead=int(m[1] == "next")),
@@ -173,7 +187,11 @@ MOMENTS: dict[str, Meaning] = {
     rf"{_DATE_OPENER}{_MONTH}(?:[ /-]|, (?={ORDINAL}))?(?:the )?"
     rf"(?P<day>{ORDINAL}|\d\d?|{NUMBER_WORD})"
     rf"(?! ?[ap]\.?m\b| o['’]?clock){_YEAR}": _date,
-    rf"(?:on )?(?P<year>20[2-9]\d)[ /-]{_MONTH}[ /-]{_DAY}": _date,
+    rf"{_DATE_OPENER}(?P<day>{FROM_TEN}) (?:of )?{_MONTH}{_YEAR}": _date,
+    rf"{_DATE_OPENER}{_MONTH}, (?P<day>\d\d?){_YEAR}(?= at | to |\W*$)": _date,
+    rf"(?:on )?(?P<day>\d\d?)([/-]){_MONTH}\2(?P<year>[23]\d)": _date,
+    rf"(?:on )?{_MONTH}([/-])(?P<day>\d\d?)\2(?P<year>[23]\d)": _date,
+    rf"(?:on )?(?P<year>20[2-9]\d),?[ /-]{_MONTH}[ /-]{_DAY}": _date,
     r"(?:on )?(2\d{3})([/.-])(\d\d?)\2(\d\d?)": (
         lambda m: When(year=int(m[1]), month=int(m[3]), day=int(m[4]))
     ),
@@ -182,7 +200,9 @@ MOMENTS: dict[str, Meaning] = {
     ),
     r"(?:on )?(\d\d?/\d\d?(?:/(?:2\d)?\d\d)?)": _numeric_date,
     r"(?:on )?(\d\d?[.-]\d\d?[.-]2\d{3}|\d\d?-\d\d?-[23]\d)": _numeric_date,
-    r"on (\d\d?\.\d\d?)": _numeric_date,
+    r"on (\d\d?[.-]\d\d?)": _numeric_date,
+    # After a weekday, these can be neither a time nor a range of hours.
+    rf"(?:on |this )?({WEEKDAY}),? (\d\d?\.[1-9]|\d\d?-(?:2[5-9]|3[01]))": _weekday_and_date,
     rf"on (?:the )?(?P<day>\d\d?(?:st|nd|rd|th))(?! {COUNTED}\b)": _date,
     rf"(?:(?:on |around )?the |^)(?P<day>{ORDINAL})"
     rf"(?: day(?= of (?:this|next)))?{_ENDS_THERE}": _date,
@@ -194,6 +214,7 @@ MOMENTS: dict[str, Meaning] = {
     rf"(?![ /-](?:of|day|{MONTH}|{COUNTED})\b)": _date,
     rf"{ON_THE}(?P<nth>{NTH}) (?P<weekday>{WEEKDAY}) {_OF_A_MONTH}": _date,
     rf"(?:at the |{ON_THE})(?:last day|end) {_OF_A_MONTH}": lambda m: replace(_date(m), day=LAST),
+    r"(?:at )?(?:the )?end of (?:the|this) year": lambda m: When(day=31, month=12),
     r"on the last day": lambda m: When(day=LAST),
     r"(?:of (?:the )?)?(?P<which>this|next) month": _date,
     r"(?:of )?(this|next) year": lambda m: When(which_year=int(m[1] == "next")),
@@ -205,6 +226,11 @@ MOMENTS: dict[str, Meaning] = {
     rf"(?:(?<=morning |evening )|(?<=night )|(?<=afternoon ))(\d\d?|{SMALL})(?= to |\W*$)": _clocks,
     rf"(?:at )?lunch ?time,? (?:{_AT})?({CLOCK})": _clocks,
     f"({BARE_CLOCK})": _clocks,
+    rf"({SPELT_CLOCK})(?= to |\W*$|{_BEFORE_A_DAY_PART})": _clocks,
+    rf"(?:{_AT})({SPELT_CLOCK}) minutes(?=\W*$)": _clocks,
+    rf"(?:at )?(?:the )?end of(?= (?:today|{TOMORROW}|(?:this |next )?{WEEKDAY})(?![\w'’]))": (
+        _end_of_day
+    ),
     r"first thing(?: in the morning)?": lambda m: When(day_part="morning"),
     rf"(?:in the |in |at )?{_PART}": _day_part,
     rf"(early|late) (?:in the|at) ({DAY_PART})": _day_part,

@@ -39,8 +39,8 @@ _FRACTIONS = {
 
 SMALL = "|".join(_CARDINALS[:12])
 _ONES = "|".join(_CARDINALS[:9])
-_FROM_TEN = rf"(?:(?:{'|'.join(_TENS)})(?:[ -](?:{_ONES}))?|{'|'.join(_CARDINALS[9:])})"
-NUMBER_WORD = rf"(?:{_FROM_TEN}|{_ONES})"
+FROM_TEN = rf"(?:(?:{'|'.join(_TENS)})(?:[ -](?:{_ONES}))?|{'|'.join(_CARDINALS[9:])})"
+NUMBER_WORD = rf"(?:{FROM_TEN}|{_ONES})"
 ORDINAL_WORD = rf"(?:(?:twenty[ -]|thirty[ -])?(?:{'|'.join(_ORDINALS)})|thirtieth)"
 ORDINAL = rf"(?:\d\d?(?:st|nd|rd|th)|{ORDINAL_WORD})"
 COUNT = rf"(?:\d{{1,5}}(?:\.\d\d?)?|a couple(?: of)?|(?:{NUMBER_WORD}|an?)(?= ))"
@@ -55,6 +55,8 @@ MONTH = "(?:sept|{})".format("|".join(f"{month}|{month[:3]}" for month in MONTHS
 TOMORROW = "(?:tomm?orr?ow|tmr{1,2}w?|tmro|tmw|tomoz?|tomoro|2morr?ow?)"
 USUAL_HOURS = {"morning": 9, "afternoon": 15, "evening": 18, "night": 20}
 DAY_PART = f"(?:{'|'.join(USUAL_HOURS)})"
+# What a number measures when it is no hour.
+MEASURE = "(?:mg|mcg|ml|g|units?|drops|pills|tablets|doses|times|dollars|euros|pounds)"
 # What an ordinal counts when it is no date.
 COUNTED = (
     "(?:dose|tablet|pill|shot|jab|injection|floor|street|st|ave|avenue|grade|class|birthday|"
@@ -64,17 +66,18 @@ COUNTED = (
 AND = r"(?:,? and |, ?| ?[&+/] ?)"
 THROUGH = r"(?: ?[-–] ?| to | through | thru )"
 
-_AM_PM = r"(?: ?[ap]\.? ?m\b\.?|(?<=:\d\d)[ap]\b)"
+_AM_PM = r"(?:(?: in the | ?)[ap]\.? ?m\b\.?|(?<=:\d\d)[ap]\b)"
 _O_CLOCK = r" ?o['’]? ?clock"
 _NAMED = r"(?:(?:12(?::00)?|twelve)(?: o['’]?clock)? ?)?(?:noon|mid[ -]?day|mid[ -]?night)"
 _HOUR = rf"(?:\d\d?|{SMALL})"
-_MINUTE_WORD = rf"(?:oh?[ -](?:{_ONES})|{_FROM_TEN})"
+_MINUTE_WORD = rf"(?:oh?[ -](?:{_ONES})|{FROM_TEN})"
 _MINUTES = " min(?:ute)?s?"
 # "10 to 5" and "two to three" could be ranges.
 _MINUTES_OFF = (
     rf"(?:half past|(?:(?:a )?quarter|five|ten|twenty(?:[ -]five)?) (?:past|after|to|till?)|"
-    rf"(?:5|10|15|20|25) past|(?:\d\d?|{NUMBER_WORD}){_MINUTES} (?:past|to))"
+    rf"(?:\d\d?|{NUMBER_WORD}) past|(?:\d\d?|{NUMBER_WORD}){_MINUTES} (?:past|to|till?))"
 )
+SPELT_CLOCK = rf"(?:{SMALL})[ -]{_MINUTE_WORD}"
 QUARTER_IN_WORDS = rf"(?:{SMALL})[ -](?:fifteen|thirty|forty[ -]five)"
 # A sure clock time cannot be any other number; the rest need an "at".
 SURE_CLOCK = (
@@ -84,7 +87,7 @@ SURE_CLOCK = (
 )
 CLOCK = (
     rf"(?:\d\d? [0-5]\d{_AM_PM}|{SURE_CLOCK}|\d\d?[.h]\d\d|"
-    rf"(?:0\d|1\d|2[0-3])[0-5]\d(?: ?hrs| hours)?|(?:{SMALL})[ -]{_MINUTE_WORD}|\d\d?h|{_HOUR})"
+    rf"(?:0\d|1\d|2[0-3])[0-5]\d(?: ?hrs| hours)?|{SPELT_CLOCK}|\d\d?h|{_HOUR})"
 )
 _CLOCK_PARTS = (
     rf"(?:(?:a )?(?P<offset>.+?)(?:{_MINUTES})? (?P<way>past|after|to|till?) )?"
