@@ -136,6 +136,10 @@ class ReadRequest:
         earliest, latest = self._slots(said_at), self._slots(now)
         if not slots or not earliest:
             return False
+        if job.spec.schedule.waits_for_done != self.said.schedule.waits_for_done:
+            return False
+        if self.said.holidays not in (None, job.spec.holidays):
+            return False
         if not self.said.schedule.shortest_gap():
             first, last = earliest[0], (latest or earliest)[0]
             on_time = first - _ROUNDING <= slots[0] <= last + _ROUNDING
@@ -152,7 +156,7 @@ class ReadRequest:
 
     def _slots(self, start: datetime) -> list[datetime]:
         said = self.said
-        trigger = said.schedule.trigger(self.turn.person.zone, start)
+        trigger = said.trigger(self.turn.person.zone, start, self.turn.person.region)
         slots = upcoming(trigger, start, min(said.max_runs or _SLOTS_COMPARED, _SLOTS_COMPARED))
         return [slot for slot in slots if said.until is None or slot <= said.until]
 
@@ -177,6 +181,8 @@ class ReadRequest:
 
     def _as_arguments(self) -> str:
         said, zone, said_at = self.said, self.turn.person.zone, self.turn.run.scheduled_for
+        if said.starts or said.holidays or said.schedule.kind in ("rrule", "after_done"):
+            return f'when="{said.time_words}"'
         if isinstance(said.schedule, CronSchedule):
             when = said.schedule.expr
         elif said.schedule.shortest_gap():

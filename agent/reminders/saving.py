@@ -16,9 +16,9 @@ from wakeful.scheduler.schedules.words.reader import (
     Doubt,
     Question,
     Reminder,
-    SaidSchedule,
     read_reminder,
 )
+from wakeful.scheduler.schedules.words.timing import Timing
 from wakeful.scheduler.views.text import Notice
 
 _NAME_LENGTH = 40
@@ -48,10 +48,12 @@ def is_understood(text: str, actor: Actor, said_at: datetime) -> bool:
     return isinstance(read, Reminder) or read.doubt is not Doubt.NOT_UNDERSTOOD
 
 
-def timing_of(read: Reminder | SaidSchedule) -> dict[str, Any]:
+def timing_of(read: Timing) -> dict[str, Any]:
     """The job's fields that say when it fires."""
     fields = {
         "schedule": read.schedule.model_dump(),
+        "starts": read.starts and read.starts.isoformat(),
+        "holidays": read.holidays,
         "until": read.until and read.until.isoformat(),
         "max_runs": read.max_runs,
         "nag": isinstance(read, Reminder) and read.nag and describe_duration(read.nag),

@@ -30,3 +30,24 @@ async def test_what_only_the_person_knows_is_asked_without_the_model(face, model
     assert "06:00 or 18:00" in (await face.say("/remind every day at 6 run")).text
     assert "Scheduled: run" in (await face.say("pm")).text
     assert not model.requests
+
+
+@pytest.mark.parametrize("face", ["telegram"], indirect=True)
+@pytest.mark.parametrize("settings", [{"model": None, "timezone": "Europe/Rome"}])
+async def test_the_receipt_says_each_kind_of_repeat(face):
+    receipts = {
+        "every other friday at 7pm from 2 July": "every other Friday at 19:00",
+        "every 3 days at 9": "every 3 days at 09:00",
+        "every 2 months on the 5th": "on the 5th of every other month at 09:00",
+        "the last working day of the month": "on the last weekday of every month at 09:00",
+        "every working day at 8 for 6 weeks": "every weekday at 08:00",
+        "every monday at 9, 10 times": "every Monday at 09:00",
+        "3 days after I last did it, at 9": "3 days after it was last done, at 09:00",
+        "weekdays at 8:00 and 20:30": "every weekday at 08:00 and 20:30",
+        "every 30 minutes from 9 to 5": "every day from 09:00 to 17:00, 30 minutes apart",
+    }
+    for phrase, words in receipts.items():
+        receipt = (await face.say(f"/remind {phrase} water the fern")).text
+        assert words.lower() in receipt.lower()
+        assert ("holiday" in receipt) == ("working" in phrase)
+        assert ("2 Jul" in receipt) == ("July" in phrase)

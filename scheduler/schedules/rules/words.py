@@ -1,10 +1,12 @@
 """Says what a rule means, and warns where that is not what it seems to."""
 
 from collections.abc import Sequence
-from datetime import time
-from itertools import product
+from dataclasses import replace
+from datetime import time, timedelta
+from itertools import pairwise, product
 
 from wakeful.core.text import count, joined, ordinal
+from wakeful.core.time.durations import describe_duration
 from wakeful.core.time.moments import MONTHS, WEEKDAYS, describe_time
 from wakeful.scheduler.schedules.rules.parts import DayParts, Frequency, Rule, Weekday
 
@@ -18,7 +20,11 @@ _DAY_SETS = {(0, 1, 2, 3, 4): "weekday", (0, 1, 2, 3, 4, 5, 6): "day"}
 
 def describe_rule(rule: Rule) -> str:
     """Such as "every other Friday at 19:00", for a rule that is completed from its start."""
-    if rule.frequency < Frequency.DAILY:
+    if rule.frequency == Frequency.DAILY and rule.positions and (picked := _picked_times(rule)):
+        is_weekly = rule.interval == 1 and _plain(rule.days) and not rule.days.month_days
+        days = replace(rule, frequency=Frequency.WEEKLY) if is_weekly else rule
+        words, rule = f"{_which_days(days)} {picked}", replace(rule, positions=())
+    elif rule.frequency < Frequency.DAILY:
         words = ", ".join(filter(None, (_every(rule), _clock_parts(rule), _days(rule.days))))
     elif _picks_weekdays(rule):
         places = joined(map(_place, _from_the_start(rule.positions)))
@@ -124,6 +130,19 @@ def _times(rule: Rule) -> str:
         return _clock_parts(rule)
     clocks = product(rule.hours, rule.minutes, rule.seconds)
     return f"at {joined(describe_time(time(*clock)) for clock in clocks)}"
+
+
+def _picked_times(rule: Rule) -> str | None:
+    """The times that a daily rule's positions pick, unless they are too many to say."""
+    clocks = list(product(rule.hours, rule.minutes, rule.seconds))
+    places = {place - 1 if place > 0 else len(clocks) + place for place in rule.positions}
+    picked = [clocks[place] for place in sorted(places) if 0 <= place < len(clocks)]
+    names = [describe_time(time(*clock)) for clock in picked]
+    if len(picked) <= _TIMES_LISTED:
+        return f"at {joined(names)}" if picked else None
+    since_midnight = [timedelta(hours=h, minutes=m, seconds=s) for h, m, s in picked]
+    gap, *other_gaps = {later - earlier for earlier, later in pairwise(since_midnight)}
+    return None if other_gaps else f"from {names[0]} to {names[-1]}, {describe_duration(gap)} apart"
 
 
 def _clock_parts(rule: Rule) -> str:

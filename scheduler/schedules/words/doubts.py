@@ -113,7 +113,8 @@ _MEASURE = rf"(?:{MEASURE}|{_UNIT}s?)\b"
 
 _ENDS_A_SERIES = re.compile(
     r"\b(?:(?:for|over) (?:\w+ ){0,4}(?:days|nights|mornings|evenings|week|weeks|months?|years?)|"
-    r"untill?|till?|except|excluding|apart from|unless|starting|beginning|ending|skip|during|"
+    r"untill?|till?|except|excluding|apart from|including|unless|"
+    r"starting|beginning|ending|skip|during|"
     rf"while|only(?! with)|stop (?:after|on)|x ?\d+|(?:\d+|{NUMBER_WORD}) (?:times|days|weeks))\b"
 )
 _COURSE = re.compile(r"\bfor (?:the next )?\w+ (?:days|nights|mornings|evenings|weeks?)\b")
@@ -175,7 +176,8 @@ def _refuse_split_number(before: str, words: str, after: str) -> None:
         more := re.search(rf"\b{_NUMBER} $", before)
     ):
         raise unsure_about(more[0] + words)
-    if re.search(rf"at .*, ?{_NUMBER}$", words) and (more := re.match(r" (?!to )\w+", after)):
+    may_count = re.search(rf"at .*(?:, ?{_NUMBER}| and (?:[1-4]|one|two|three|four))$", words)
+    if may_count and (more := re.match(r" (?!(?:to|about|that|take) )\w+", after)):
         raise unsure_about(words + more[0])  # "at 8, 2 pills"
     takes_minutes = re.search(rf"(?:at {_NUMBER}|\dh|hr|hours?)$", words)
     if takes_minutes and (more := re.match(rf"[ ;](?:[0-5]\d|{NUMBER_WORD})\b", after)):

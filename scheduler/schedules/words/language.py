@@ -6,7 +6,6 @@ So this looks for the words that give a language away, and at a dictionary if no
 
 import re
 import unicodedata
-from collections.abc import Container
 from functools import cache
 
 from wakeful.core.errors import UserError
@@ -112,18 +111,18 @@ def _is_mostly_unknown(found: list[re.Match[str]]) -> bool:
     words = [
         word[0].casefold()
         for word in found
-        if len(word[0]) > 2 and (word is found[0] or word[0].islower())
+        if len(word[0]) > 2 and (word.start() == 0 or word[0].islower())
     ]
     if len(words) < 2 or not _ENGLISH.isdisjoint(words):
         return False
-    return 2 * sum(word not in _dictionary() for word in words) >= len(words)
+    return 2 * sum(word not in _dictionary() for word in words) > len(words)
 
 
 @cache
-def _dictionary() -> Container[str]:
+def _dictionary() -> frozenset[str]:
     from spellchecker import SpellChecker
 
-    return SpellChecker(language="en")
+    return frozenset(SpellChecker(language="en"))
 
 
 def _without_accents(word: str) -> str:

@@ -8,7 +8,7 @@ from wakeful.core.errors import UserError
 from wakeful.core.time.durations import describe_duration
 from wakeful.core.time.zones import instant_of, wall_time
 from wakeful.scheduler.schedules.after_done import AfterDoneSchedule
-from wakeful.scheduler.schedules.base import Trigger, count_slots, upcoming
+from wakeful.scheduler.schedules.base import count_slots, upcoming
 from wakeful.scheduler.schedules.cron_fields import LAST
 from wakeful.scheduler.schedules.holidays import calendar_of, default_region
 from wakeful.scheduler.schedules.interval import IntervalSchedule
@@ -281,19 +281,13 @@ def _lasting(
         return replace(timing, max_runs=(end - first) // schedule.shortest_gap())
     if timing.holidays or schedule.waits_for_done or end - first > _LONGEST_COUNTED:
         return replace(timing, until=end - _MINUTE)
-    runs, _ = count_slots(_trigger(timing, zone, now), first, end - timedelta.resolution)
+    runs, _ = count_slots(timing.trigger(zone, now), first, end - timedelta.resolution)
     return replace(timing, max_runs=runs)
 
 
 def _slots(timing: Timing, zone: ZoneInfo, now: datetime, count: int) -> list[datetime]:
-    """The first ones of a job that is saved now, holidays aside."""
-    after = max(now, timing.starts - _SECOND) if timing.starts else now
-    slots = upcoming(_trigger(timing, zone, now), after, count)
+    """The first ones of a job that is saved now."""
+    slots = upcoming(timing.trigger(zone, now), now, count)
     if len(slots) < count:
-        raise IncompleteError("There is no such date. Say it like: every year on 3 March")
+        raise IncompleteError("That never fires. Say it like: every year on 3 March")
     return slots
-
-
-def _trigger(timing: Timing, zone: ZoneInfo, now: datetime) -> Trigger:
-    anchor = timing.schedule.counts_from(zone, now, timing.starts, None)
-    return timing.schedule.trigger(zone, anchor)

@@ -40,7 +40,8 @@ _NEEDS_AN_ANSWER = (
     r"(?:(?:of |about )?(?:what|who|why|how|where|which|whether)|if|when(?:ever)?|unless|"
     r"as soon as|once (?:i|we|it|the)|(?:did|do|does|have|am|is|are|was|were) "
     r"(?:i|we|you|there|it)|(?:is|are|was|were|does|did) (?:the|my|our)|"
-    r"the (?:name|address|number|password)|"
+    r"the (?:name|address|number|password|time of|date of)|"
+    r"(?:of|about) (?:anything|everything|(?:all )?the things)|"
     r"(?:of|about) (?:all )?(?:my|our|any|\w+['’]s) (?:upcoming |next |open )?"
     r"(?:appointments|meetings|plans|events|tasks|to-?dos|deadlines|classes|reminders|jobs))\b"
 )

@@ -39,7 +39,7 @@ _LOWER = str.maketrans(ascii_uppercase + "\n", ascii_lowercase + " ")
 _QUOTED = re.compile(r'["“«][^"“”«»]+["”»]')
 _HIDDEN = "_"
 
-_BETWEEN_PHRASES = re.compile(r"[ ,()]*(?:- |for |and |then )?")
+_BETWEEN_PHRASES = re.compile(r"[ ,()]*(?:[-:] |for |and |then )?")
 _NOTHING_BEFORE = re.compile(r"\W*(?:for |to )?")
 _NOTHING_AFTER = re.compile(r"\W*")
 # After these a time is what the reminder is about, as in "book a table for friday".
@@ -59,6 +59,7 @@ _REPORTS = re.compile(
     r"\b(?:tell|ask|say|know|that|if|whether|about|confirm|reserve|cancel|"
     r"plan|prep(?:are)?|(?:re)?schedule|book(?! club))\b"
 )
+_CHANGES = re.compile(r"\b(?:make|switch|change to|set)\b")
 # An errand that has its object, and takes no amount: "to call Sam", but not "to pay Sam".
 _WHOLE_ERRAND = re.compile(
     r"to (?!(?:take|give|pay|buy|order|send|transfer|lend|bring|get|add|use|inject|feed|watch|"
@@ -131,7 +132,7 @@ def split_sentence(message: str) -> Sentence:
     when = _read(times)
     if when.given <= {"nag"}:
         raise _no_time(rest)
-    _refuse_strays(times, words)
+    _refuse_strays(times, words, when)
     for run in times:
         refuse_shifted(run.before, run.words, run.after)
     refuse_leftovers(GAP.join(_around(runs, words)), when)
@@ -166,17 +167,29 @@ def _no_time(rest: str) -> UserError:
     return UserError(question)
 
 
-def _refuse_strays(times: list[_Run], words: str) -> None:
+def _refuse_strays(times: list[_Run], words: str, when: When) -> None:
     """A time in the midst of the text may be a part of it."""
     for run in times:
-        may_count = re.search(rf"the {ORDINAL}$", run.words) and _NOUN.match(run.after)
+        may_count = re.search(rf"the {ORDINAL}$|^the end of", run.words) and _NOUN.match(run.after)
         if run.is_in_the_middle and (len(times) > 1 or may_count):
+            raise unsure_about(run.words)
+        if not run.is_first and _may_end_the_text(run, when):
             raise unsure_about(run.words)
     if len(times) > 1 and _REPORTS.search(_around(times, words)[1]):
         raise unsure_about(times[-1].words)
     days = [run.read() for run in times if run.read().given & {*DAY, "delay"}]
     if len(days) > 1 and any(day.delay or day.shift for day in days):
         raise unsure_about(times[-1].words)  # "on friday to renew in 2 weeks"
+
+
+def _may_end_the_text(run: _Run, when: When) -> bool:
+    """As in "the notes from tuesday", "budget for 3 months" and "make the standup weekly"."""
+    opening = run.phrases[0].read()
+    if opening.starts or opening.ends:
+        return not run.words.startswith(("starting", "beginning", "until", "till", "til"))
+    if opening.lasts and not opening.repeats:
+        return when.period in ("month", "year")
+    return bool(re.fullmatch(r"\w+ly", run.words) and _CHANGES.search(run.before))
 
 
 def _refuse_unused(unused: list[_Run], when: When) -> None:

@@ -9,6 +9,7 @@ from wakeful.scheduler.schedules.cron_fields import LAST
 from wakeful.scheduler.schedules.words.grammar.vocabulary import (
     AND,
     CLOCK,
+    COUNT,
     COUNTED,
     DAY_PART,
     DURATION,
@@ -21,6 +22,7 @@ from wakeful.scheduler.schedules.words.grammar.vocabulary import (
     SURE_CLOCK,
     THROUGH,
     TOMORROW,
+    UNIT,
     WEEKDAY,
     clocks_in,
     duration_of,
@@ -119,22 +121,14 @@ def _year(words: str) -> int:
 
 
 def _numeric_date(match: re.Match[str]) -> When:
-    return _in_digits(match[1])
-
-
-def _in_digits(date: str) -> When:
-    first, second, *year = map(int, re.findall(r"\d+", date))
+    first, second, *year = map(int, re.findall(r"\d+", match[1]))
     if year and year[0] < 100:
         if first > _LAST_PAST_YEAR:
-            raise UserError(f"The year in {date} is unclear. Write it like 2027-03-14.")
+            raise UserError(f"The year in {match[1]} is unclear. Write it like 2027-03-14.")
         year[0] += 2000
     day, month = (second, first) if second > 12 else (first, second)
     may_swap = True if 0 < day <= 12 and day != month else None
     return When(day=day, month=month, year=year[0] if year else None, may_swap=may_swap)
-
-
-def _weekday_and_date(match: re.Match[str]) -> When:
-    return replace(_in_digits(match[2]), weekdays=weekdays_in(match[1]))
 
 
 def _holiday(match: re.Match[str]) -> When:
@@ -158,9 +152,11 @@ MOMENTS: dict[str, Meaning] = {
     # Delays
     rf"(?:in|after) (?:about |around |like |another |exactly )?({DURATION})"
     r"(?:['’]s?)?(?: time| from now| from today)?": _delay,
+    rf"in ({COUNT}) more ({UNIT})": lambda m: When(delay=duration_of(f"{m[1]} {m[2]}")),
     rf"({DURATION}) (?:from now|from today|later|hence)": _delay,
     rf"^({DURATION})(?! (?:of|before|after|early|ahead|prior|past|to \d))": _delay,
     rf"(?:in|after) ({_MONTHS_LONG})(?:['’]s?)?(?: time| from now)?": _from_today,
+    r"in half a year": lambda m: When(days_ahead=0, shift=Shift(months=6)),
     rf"({_MONTHS_LONG}) (?:from now|later|hence)": _from_today,
     # Days that count from today, or from the day that is named next
     r"(?:later )?(?:to|2)day": lambda m: When(days_ahead=0),
@@ -181,6 +177,7 @@ MOMENTS: dict[str, Meaning] = {
     r"(?:of |in )?the week after next": lambda m: When(weeks_ahead=2),
     rf"(?:on )?(?:(?:this |the )?(?:up)?coming |this )?(?P<weekday>{DAYS})"
     rf"(?:\.(?=,? (?:at )?\d|,? {MONTH}))?": _date,
+    rf"this ({WEEKDAY})(?=,? \d\d?/\d)": lambda m: When(weekdays=weekdays_in(m[1]), weeks_ahead=0),
     rf"(?:on )?(?P<next>next) (?P<weekday>{WEEKDAY})": _date,
     # Dates
     rf"{_DATE_OPENER}{_DAY}(?: day)?(?: of |[ /.-])?{_MONTH}{_YEAR}": _date,
@@ -201,8 +198,6 @@ MOMENTS: dict[str, Meaning] = {
     r"(?:on )?(\d\d?/\d\d?(?:/(?:2\d)?\d\d)?)": _numeric_date,
     r"(?:on )?(\d\d?[.-]\d\d?[.-]2\d{3}|\d\d?-\d\d?-[23]\d)": _numeric_date,
     r"on (\d\d?[.-]\d\d?)": _numeric_date,
-    # After a weekday, these can be neither a time nor a range of hours.
-    rf"(?:on |this )?({WEEKDAY}),? (\d\d?\.[1-9]|\d\d?-(?:2[5-9]|3[01]))": _weekday_and_date,
     rf"on (?:the )?(?P<day>\d\d?(?:st|nd|rd|th))(?! {COUNTED}\b)": _date,
     rf"(?:(?:on |around )?the |^)(?P<day>{ORDINAL})"
     rf"(?: day(?= of (?:this|next)))?{_ENDS_THERE}": _date,
@@ -215,7 +210,6 @@ MOMENTS: dict[str, Meaning] = {
     rf"{ON_THE}(?P<nth>{NTH}) (?P<weekday>{WEEKDAY}) {_OF_A_MONTH}": _date,
     rf"(?:at the |{ON_THE})(?:last day|end) {_OF_A_MONTH}": lambda m: replace(_date(m), day=LAST),
     r"(?:at )?(?:the )?end of (?:the|this) year": lambda m: When(day=31, month=12),
-    r"on the last day": lambda m: When(day=LAST),
     r"(?:of (?:the )?)?(?P<which>this|next) month": _date,
     r"(?:of )?(this|next) year": lambda m: When(which_year=int(m[1] == "next")),
     rf"(?:on |(?<=before )|(?<=after |until ))({HOLIDAY})": _holiday,

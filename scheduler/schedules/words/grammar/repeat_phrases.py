@@ -47,6 +47,7 @@ from wakeful.scheduler.schedules.words.when import (
 USUAL_NAG = timedelta(minutes=10)
 
 _WEEKEND = (5, 6)
+_QUARTER_STARTS, _QUARTER_ENDS = (1, 4, 7, 10), (3, 6, 9, 12)
 _STEPS = {
     "day": Step(1, "day"),
     "week": Step(1, "week"),
@@ -74,7 +75,8 @@ _PRESS_DONE = r"(?:press|tap|hit|click|mark)(?:p?ed)?(?: it)?(?: as)? done"
 _PRESSED_DONE = rf"{_UNTIL} i {_PRESS_DONE}"
 _WAS_DONE = (
     rf"(?:i (?:last )?{_PRESS_DONE}|i(?:['’]ve| have)? last (?:did|done|took|taken|[a-z]+ed) "
-    r"(?:it|them|so|this|one)|i (?:did|took) (?:it|them) last|(?:the )?last time(?: i did it)?|"
+    r"(?:it|them|so|this|one)|i (?:did|took) (?:it|them) last|"
+    r"(?:the )?last time(?: i did it|(?= to |,| at |\W*$))|"
     r"it(?: is| was|['’]s) last done|(?:the )?last completion|done)"
 )
 _EXCEPT = r"(?:except(?: for)?|excluding|but not|not|apart from|skip(?:ping)?) (?:on |at )?"
@@ -125,7 +127,7 @@ def _yearly_places(match: re.Match[str]) -> When:
 
 def _quarterly_place(match: re.Match[str]) -> When:
     """The quarters are the calendar's."""
-    months = (3, 6, 9, 12) if match[1] == "last" else (1, 4, 7, 10)
+    months = _QUARTER_ENDS if match[1] == "last" else _QUARTER_STARTS
     return replace(_places_in_month(match), period="year", months=months)
 
 
@@ -143,6 +145,12 @@ def _every_so_many(match: re.Match[str]) -> When:
     if count == 0:
         raise too_often()
     return When(step=Step(count, period))
+
+
+def _every_other_week(match: re.Match[str]) -> When:
+    if "every" in match[1]:  # "every other monday and every friday"
+        raise UserError("I see two repeats there. Send one reminder for each.")
+    return When(step=Step(2, "week"), weekdays=weekdays_in(match[1]))
 
 
 def _two_day_parts(match: re.Match[str]) -> When:
@@ -214,6 +222,7 @@ REPEATS: dict[str, Meaning] = {
         lambda m: When(month_days=_places_in(m[1]))
     ),
     rf"{ON_THE}(?=.{{1,12}}last|pen)({_PLACE}) ({_KIND_OF_DAY})": _places_in_month,
+    r"on the last day": lambda m: When(month_days=(LAST,)),
     rf"on the ({_PLACES}) ((?!day){_KIND_OF_DAY})s?(?! (?:of|in)\b)": _places_in_month,
     rf"{_EVERY} ({ORDINAL}) ({WEEKDAY})": _refuse_weeks_or_month,
     rf"{_EVERY} (first|1st|{_FROM_THE_END}|{_SEVERAL_PLACES}) ({_KIND_OF_DAY})": _monthly_places,
@@ -222,6 +231,7 @@ REPEATS: dict[str, Meaning] = {
     ),
     rf"(?:{_EVERY} |{ON_THE})({_PLACES})(?: day)? (?:of )?{_MONTHLY}": _days_of_month,
     rf"(?:{_EVERY} |at the |{ON_THE})()end of {_MONTHLY}": _days_of_month,
+    r"at the (?:start|beginning) of (?:every|each) month": lambda m: When(period="month", day=1),
     rf"{ON_THE}({_PLACES})(?: day)? of(?= every (?:other|{_MANY}|{ORDINAL}) months?)": (
         lambda m: When(month_days=_places_in(m[1]))
     ),
@@ -237,6 +247,9 @@ REPEATS: dict[str, Meaning] = {
     rf"{ON_THE}({_PLACES}) ({_KIND_OF_DAY}) (?:of|in) every ({_MONTHS})": _yearly_places,
     rf"{ON_THE}({_PLACES}) of every ({_MONTHS})": _yearly_days,
     rf"{ON_THE}(first|1st|last) ({_KIND_OF_DAY}) of (?:every|each) quarter": _quarterly_place,
+    r"(?:at the )?end of (?:every|each) quarter": (
+        lambda m: When(period="year", day=LAST, months=_QUARTER_ENDS)
+    ),
     # Steps
     rf"(?:once )?{_EVERY} ({DURATION})": lambda m: When(interval=duration_of(m[1])),
     rf"{_EVERY} (?:other|second|2nd) (hour|minute)": (
@@ -255,7 +268,7 @@ REPEATS: dict[str, Meaning] = {
     rf"twice a year|semi-?annually|every half year|half-yearly{_NO_NOUN}": (
         lambda m: When(step=Step(6, "month"))
     ),
-    rf"{_OTHER} ({DAYS})": lambda m: When(step=Step(2, "week"), weekdays=weekdays_in(m[1])),
+    rf"{_OTHER} ({DAYS})": _every_other_week,
     rf"{_OTHER} weekends?": lambda m: When(step=Step(2, "week"), weekdays=_WEEKEND),
     rf"{_OTHER} ({DAY_PART})s?": lambda m: When(step=Step(2, "day"), day_part=m[1]),
     rf"(?:from|between) ({CLOCK})(?:{THROUGH}| and | until | till )({CLOCK})": _hours_between,

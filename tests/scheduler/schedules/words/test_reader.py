@@ -34,7 +34,7 @@ def table(name):
 
 
 FORMS, UNCLEAR = table("phrases.txt"), table("unclear_phrases.txt")
-EVERYDAY = table("everyday_phrases.txt")
+EVERYDAY, REPEATS = table("everyday_phrases.txt"), table("repeats.txt")
 
 
 def labelled(label):
@@ -51,7 +51,7 @@ def understood(schedule, now=NOW):
 
 
 def first_times(reminder):
-    slots = upcoming(reminder.schedule.trigger(ROME, FRIDAY), FRIDAY, 3)[: reminder.max_runs]
+    slots = upcoming(reminder.trigger(ROME, FRIDAY), FRIDAY, 3)[: reminder.max_runs]
     kept = (slot.astimezone(ROME) for slot in slots if slot <= (reminder.until or slot))
     return ", ".join(f"{slot:%Y-%m-%d %H:%M}".removeprefix("2027-") for slot in kept)
 
@@ -72,7 +72,27 @@ def test_a_clear_phrase_is_read(phrase, label, text):
     reminder = read_reminder(phrase, ROME, NOW)
     assert isinstance(reminder, Reminder), reminder
     assert (understood(reminder.schedule), reminder.text) == (labelled(label), text)
-    assert (reminder.until, reminder.max_runs, reminder.nag) == (None, None, None)
+    assert (reminder.starts, reminder.until, reminder.max_runs, reminder.nag) == (None,) * 4
+
+
+@pytest.mark.parametrize(("phrase", "kind", "times", "text"), REPEATS)
+def test_a_repeat_has_the_plainest_kind_that_gives_its_times(phrase, kind, times, text):
+    reminder = read_reminder(phrase, ROME, FRIDAY)
+    assert isinstance(reminder, Reminder), reminder
+    assert (reminder.schedule.kind, first_times(reminder), reminder.text) == (kind, times, text)
+
+
+def test_working_days_are_those_of_the_country():
+    jerusalem = ZoneInfo("Asia/Jerusalem")
+    reminder = read_reminder("every working day at 8 standup", jerusalem, FRIDAY)
+    assert f"{reminder.trigger(jerusalem, FRIDAY).next_after(FRIDAY):%a %d}" == "Sun 10"
+    question = read_reminder("every working day at 8 standup", ZoneInfo("UTC"), FRIDAY)
+    assert "Whose public holidays?" in question.text
+
+
+def test_days_with_no_hour_are_elapsed_time_while_the_zone_is_unknown():
+    reminder = read_reminder("every 3 days water", ZoneInfo("UTC"), NOW, zone_is_known=False)
+    assert reminder.schedule == labelled("every 3d")
 
 
 @pytest.mark.parametrize(("phrase", "words"), [(row[0], "".join(row[1:])) for row in UNCLEAR])
@@ -104,10 +124,14 @@ def test_the_reading_depends_on_when_it_is_said(said, phrase, label):
     ("said", "phrase", "choices"),
     [
         ("01-07T00:30", "tomorrow at 9 call", "Thu 7 Jan or Fri 8 Jan"),
+        ("01-07T00:30", "daily starting tomorrow call", "Thu 7 Jan or Fri 8 Jan"),
         ("01-06T23:00", "at 2 call", "02:00 or 14:00"),
+        ("01-06T07:00", "on wednesday call", "Wed 6 Jan or Wed 13 Jan"),
+        ("01-06T07:00", "wednesday 6 january call", "Wed 6 Jan 2027 or Thu 6 Jan 2028"),
+        ("01-10T12:00", "next monday at 9 call", "Mon 11 Jan or Mon 18 Jan"),
     ],
 )
-def test_late_at_night_more_is_unclear(said, phrase, choices):
+def test_at_some_times_more_is_unclear(said, phrase, choices):
     now = datetime.fromisoformat(f"2027-{said}+01:00")
     assert choices in read_reminder(phrase, ROME, now).text
 
@@ -146,6 +170,8 @@ def test_the_text_keeps_its_lines_and_letters():
         ("no need to remind me tomorrow", False),
         ("remind me, is the dentist on friday?", False),
         ("remind me what we decided", False),
+        ("Remind me of my appointments tomorrow?", False),
+        ("remind me of my appointment tomorrow", True),
         ("that reminds me of Rome", False),
         ("don't remind me", False),
     ],
@@ -166,7 +192,7 @@ def test_a_request_is_told_from_other_chat(message, is_request):
         ("rytoj joga", Doubt.NOT_UNDERSTOOD),
         ("on 01/02 after lunch invoice", Doubt.NOT_UNDERSTOOD),
         ("mañana at 6 run", Doubt.NOT_UNDERSTOOD),
-        ("every other friday at 6 run", Doubt.NOT_UNDERSTOOD),
+        ("every second friday at 7pm run", Doubt.NOT_UNDERSTOOD),
     ],
 )
 def test_a_question_says_what_kind_of_doubt_it_has(phrase, doubt):
@@ -193,14 +219,14 @@ def test_the_schedule_of_any_request_is_read_unless_it_may_be_the_topic(message,
 
 def test_any_mix_of_words_gives_a_coming_time_or_a_question():
     random = Random(1)
-    phrases = [row[0].split() for row in FORMS + UNCLEAR + EVERYDAY]
+    phrases = [row[0].split() for row in FORMS + UNCLEAR + EVERYDAY + REPEATS]
     for _ in range(2000):
         one, other = random.sample(phrases, 2)
         words = one[: random.randint(1, len(one))] + other[random.randrange(len(other)) :]
         answer = read_reminder(" ".join(words), ROME, NOW)
         assert answer.text, words
         if isinstance(answer, Reminder):
-            assert answer.schedule.trigger(ROME, NOW).next_after(NOW) > NOW, words
+            assert answer.trigger(ROME, NOW).next_after(NOW) > NOW, words
 
 
 @pytest.mark.parametrize(
@@ -233,7 +259,7 @@ def test_the_grammar_is_not_loaded_before_it_is_needed():
     )
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     loaded = {name.rpartition(".")[2] for name in modules if ".schedules.words." in name}
-    assert loaded == {"moment", "reader", "when"}
+    assert loaded == {"moment", "reader", "timing", "when"}
 
 
 def test_a_longer_message_is_refused():
