@@ -58,7 +58,7 @@ def supervise(launch: Launch, lifeline: int) -> int:
         return _watch(command, launch, lifeline, signals)
     finally:
         _end_all(command)
-        shutil.rmtree(launch.temporary, ignore_errors=True)
+        _remove(launch.temporary)
 
 
 def _become_command(launch: Launch) -> NoReturn:
@@ -166,6 +166,16 @@ def _kill(target: int) -> bool:
         os.kill(target, signal.SIGKILL)
         return True
     return False
+
+
+def _remove(temporary: str) -> None:
+    """Build tools leave folders that are read-only."""
+    for parent, folders, _ in os.walk(temporary):
+        for folder in (Path(parent, name) for name in folders):
+            with suppress(OSError):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+    shutil.rmtree(temporary, ignore_errors=True)
 
 
 def main() -> NoReturn:
