@@ -44,11 +44,12 @@ def pattern_of(days: When, times: list[time]) -> CronSchedule | RuleSchedule:
 
 def _in_lists(days: When) -> When:
     """A repeat may have several of what a date has one of."""
-    for one, several in (("day", "month_days"), ("nth", "places"), ("month", "months")):
-        if one in days.given:
-            listed = When(**{several: (getattr(days, one),)})  # type: ignore[arg-type]
-            days = replace(days, **{one: None}).joined(listed)
-    return days
+    listed = When(
+        month_days=None if days.day is None else (days.day,),
+        places=None if days.nth is None else (days.nth,),
+        months=None if days.month is None else (days.month,),
+    )
+    return replace(days, day=None, nth=None, month=None).joined(listed)
 
 
 def _checked(days: When) -> When:

@@ -93,7 +93,11 @@ async def test_a_reminder_that_is_there_under_another_name_is_not_doubled(app, u
         ("every day at 9am call Sam", {"when": "0 9 * * *", "max_runs": 1}, '"0 9 * * *"'),
         ("every day at 9am call Sam", {"when": "0 9 * * *", "timezone": "UTC"}, '"0 9 * * *"'),
         ("every day at 9am for 30 days call Sam", {"when": "0 9 * * *"}, "max_runs=30"),
-        ("every 3 hours call Sam", {"every_ms": 3000}, 'when="every 3 hours"'),
+        ("every 3 hours call Sam", {"every_ms": 180_000}, 'when="every 3 hours"'),
+        ("every 3 days at 9 call Sam", {"when": "0 9 */3 * *"}, 'when="every 3 days at 9"'),
+        ("every working day at 9 call Sam", {"when": "0 9 * * 1-5"}, '"every working day at 9"'),
+        ("daily at 9 from 1 June call Sam", {"when": "0 9 * * *"}, '"daily at 9 from 1 june"'),
+        ("call Sam 3 days after I last did it", {"when": "every 3 days"}, "after i last did it"),
     ],
 )
 async def test_another_time_than_the_one_named_is_refused(app, model, text, wrong, advice):
@@ -110,6 +114,17 @@ async def test_another_time_than_the_one_named_is_refused(app, model, text, wron
         ("every hour call Sam", "0 * * * *", "01-08 12:00"),
         ("remind me tomorrow to call Sam", "tomorrow at 8am", "01-09 08:00"),
         ("every day remind me to call Sam", "0 18 * * *", "01-08 18:00"),
+        (
+            "every other friday at 7pm from 15 Jan call Sam",
+            "fortnightly from 15 Jan 7pm",
+            "01-15 19:00",
+        ),
+        (
+            "every working day at 9 from 29 March call Sam",
+            "workdays at 9 from 29 March",
+            "03-30 09:00",
+        ),
+        ("call Sam 3 days after I last did it", "3 days after i last did it", "01-11 11:00"),
         ("better make it 5pm", "2027-01-12 17:00", "01-12 17:00"),
     ],
 )
