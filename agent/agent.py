@@ -62,7 +62,7 @@ class Agent:
         self.memory = Memory(home)
         self.rights = FileRights(home, self.memory)
         self.sessions = Sessions(context, outbox)
-        self.approvals = Approvals(context, scheduler.runs, self.sessions)
+        self.approvals = Approvals(scheduler, self.sessions)
         self.budget = Budget(context, lambda: settings().budget, outbox)
         self.tasks = Tasks(scheduler)
         self.senders = Senders(scheduler, self.rights, self.network)
@@ -98,7 +98,7 @@ class Agent:
             WakeupTools(scheduler),
             FileTools(context, self.rights, outbox),
             SearchTools(self.rights),
-            WebTools(self.network),
+            WebTools(self.network, self.memory),
             MemoryTools(context, self.memory),
             WorkTools(clock, commands, self.tasks, conversation.answer),
         ):

@@ -13,13 +13,13 @@ from wakeful.core.db.query import Query
 from wakeful.core.errors import PermanentError
 from wakeful.core.time.zones import instant_of
 from wakeful.core.users import UNPAIRED_OWNER, Person
+from wakeful.scheduler.jobs.spec import HEARTBEATS
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.outcome import PostponedError, SkippedError
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.runs.usage import Usage
 from wakeful.scheduler.timekeeping.correction import Correction
 
-HEARTBEAT = "__heartbeat__"
 _AUDIO_BYTES_A_TOKEN = 400  # Speech at 32 kbit/s, and ten tokens a second.
 
 _ADD_CHARGE = Query("""
@@ -183,4 +183,4 @@ def _quarter_of(moment: datetime) -> datetime:
 
 
 def _purpose(turn: Turn) -> str:
-    return "chat" if turn.attended else "heartbeat" if turn.run.job_name == HEARTBEAT else "jobs"
+    return "chat" if turn.attended else "heartbeat" if turn.run.job_name in HEARTBEATS else "jobs"

@@ -27,6 +27,8 @@ class Details(BaseModel):
     """Its run wrote it after reading outside text."""
     author: int | None = None
     """Whose run wrote it. Version 0.1 did not record that."""
+    is_echo: bool = False
+    """It is no model's answer, but holds what a model wrote, such as a wake-up's prompt."""
 
     # Of a user's message or a note.
     preamble: str | None = None
@@ -43,6 +45,8 @@ class Details(BaseModel):
     tool: str | None = None
     is_error: bool = False
     shown: ShownFile | None = None
+    page: str | None = None
+    """The address that it was fetched from."""
 
     # Of a notice.
     buttons: tuple[Button, ...] = ()

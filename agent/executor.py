@@ -54,6 +54,10 @@ class Executor:
         turn = Turn(run, request, person, destinations, workspace, run.session_id)
         if action.prompt and run.sends_event:
             turn = replace(turn, onward=await self._onward_places(turn))
+        group = request.origin.group if request.origin else None
+        if group and not (action.workspace or turn.private):
+            shared = self.rights.group_workspace(group)
+            turn = replace(turn, workspace=shared, shares_workspace=True)
         finding = (
             await self.checks.look(turn, action.check) if action.check else CheckResult(news="")
         )

@@ -7,10 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from wakeful.agent.memory import Memory
+from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.home import LIFECYCLE_FILES, WORKSPACE_JOBS, Home
 from wakeful.core.users import Person
-from wakeful.scheduler.addresses import Destination
+from wakeful.scheduler.addresses import Chat, Destination
 
 _LONGEST_NAME = 1000
 
@@ -23,9 +24,10 @@ def real(path: Path) -> Path:
 class Kind(Enum):
     WORK = auto()
     OWN_MEMORY = auto()
+    OWN_HEARTBEAT = auto()
     SHARED_MEMORY = auto()
-    INSTRUCTIONS = auto()
-    """SOUL.md and the lifecycle prompts."""
+    PERSONA = auto()
+    LIFECYCLE = auto()
     JOB_FILE = auto()
 
 
@@ -74,13 +76,20 @@ class FileRights:
         own.mkdir(parents=True, exist_ok=True)
         return own.resolve()
 
+    def group_workspace(self, group: Chat) -> Path:
+        """All of a group's people and topics share it, and nobody's own files are in it."""
+        folder = self._home.folder_of_group(group.id) / "workspace"
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder.resolve()
+
     def reach(self, person: Person, workspace: Path) -> Reach:
         home = self._home
         named = dict.fromkeys(self._memory.files_of(person), Kind.OWN_MEMORY)
         named[home.memory] = Kind.SHARED_MEMORY
+        named[self._memory.heartbeat_of(person)] = Kind.OWN_HEARTBEAT
         if person.is_owner:
-            instructions = (home.soul, *(home.path / name for name in LIFECYCLE_FILES))
-            named |= dict.fromkeys(instructions, Kind.INSTRUCTIONS)
+            named[home.soul] = Kind.PERSONA
+            named |= {home.path / name: Kind.LIFECYCLE for name in LIFECYCLE_FILES}
         return Reach(
             workspace,
             real(home.path),
@@ -90,27 +99,49 @@ class FileRights:
         )
 
     def locate(self, name: str, person: Person, workspace: Path) -> tuple[Path, Kind]:
-        """A name that the workspace lacks may mean the person's memory, or the home's file."""
+        """What the path leads to from the workspace, and nothing else."""
         if "\0" in name or len(name) > _LONGEST_NAME:
             raise UserError("That is not a file name.")
-        reach = self.reach(person, workspace)
         path = real(workspace / (Path(name).expanduser() if name.startswith("~/") else name))
-        if not path.exists() and workspace == self.workspace(person):
-            own = {file.name: file for file in self._memory.files_of(person)}
-            in_home = real(own.get(os.path.normpath(name)) or self._home.path / name)
-            if reach.kind_of(in_home) not in (None, Kind.WORK):
-                path = in_home
-        if (kind := reach.kind_of(path)) is None:
+        if (kind := self.reach(person, workspace).kind_of(path)) is None:
             raise NotAllowedError(f"Refused: {name} is outside the workspace.")
         return path, kind
+
+    def find(self, name: str, turn: Turn) -> tuple[Path, Kind]:
+        """What a model means. A name such as SOUL.md is the home's, even if a copy lies here."""
+        person, workspace = turn.person, turn.workspace
+        is_usual = turn.shares_workspace or workspace == self.workspace(person)
+        if is_usual and "\0" not in name and len(name) <= _LONGEST_NAME:
+            path = real(self._in_home(os.path.normpath(name), person, private=turn.private))
+            kind = self.reach(person, workspace).kind_of(path)
+            is_own_cron_folder = (
+                kind == Kind.JOB_FILE and not path.exists() and (workspace / name).exists()
+            )
+            if kind and kind != Kind.WORK and not is_own_cron_folder:
+                return path, kind
+            if path == real(self._home.soul) and not (workspace / name).exists():
+                raise NotAllowedError(f"Refused: {name} is the owner's. Remember what you prefer.")
+        return self.locate(name, person, workspace)
 
     def result_file(self, destination: Destination, author: Person, workspace: str | None) -> Path:
         """Where a `file:` destination leads, which must be a plain file in the job's workspace."""
         name = destination.target
-        path, kind = self.locate(name, author, self.workspace(author, workspace))
+        folder = self.workspace(author, workspace)
+        path, kind = self.locate(name, author, folder)
+        if folder == self.workspace(author) and not path.exists():
+            meant = real(self._in_home(os.path.normpath(name), author, private=True))
+            kind = self.reach(author, folder).kind_of(meant) or kind
         if kind != Kind.WORK:
             raise NotAllowedError(f"Refused: a job's result cannot replace {name}.")
         return path
+
+    def _in_home(self, name: str, person: Person, *, private: bool) -> Path:
+        own = [*self._memory.files_of(person)]
+        if private or not person.is_owner:
+            own.append(self._memory.heartbeat_of(person))
+        is_shared = Path(name).parent == Path("..")
+        in_home = self._home.path / (Path(name).name if is_shared else name)
+        return next((file for file in own if file.name == name), in_home)
 
     def _own_folder(self, person: Person) -> Path:
         return self._memory.files_of(person)[0].parent

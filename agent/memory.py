@@ -5,7 +5,7 @@ from pathlib import Path
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import UserError
 from wakeful.core.files import read_text, without_comments, write_text
-from wakeful.core.home import Home
+from wakeful.core.home import HEARTBEAT_FILE, Home
 from wakeful.core.text import cut_middle
 from wakeful.core.users import UNPAIRED_OWNER, Person
 
@@ -25,6 +25,10 @@ class Memory:
             if unpaired.exists():
                 unpaired.rename(folder)
         return folder / "USER.md", folder / "MEMORY.md"
+
+    def heartbeat_of(self, person: Person) -> Path:
+        """The checklist whose alerts only they get."""
+        return self.files_of(person)[0].with_name(HEARTBEAT_FILE)
 
     def readable_files(self, turn: Turn) -> list[Path]:
         return [self._home.memory, *(self.files_of(turn.person) if turn.private else ())]

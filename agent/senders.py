@@ -7,6 +7,8 @@ import time
 from datetime import datetime
 
 from wakeful.agent.file_rights import FileRights
+from wakeful.agent.trust.files import record_writer
+from wakeful.agent.turn import is_untrusted
 from wakeful.core.errors import PermanentError, TransientError
 from wakeful.core.files import write_text
 from wakeful.core.http.client import Network
@@ -40,6 +42,8 @@ class Senders:
         if not (workspace := self._rights.workspace(author, named)).is_dir():
             raise PermanentError(f"The workspace {workspace} is gone.")
         path = self._rights.result_file(Destination(place), author, named)
+        if is_untrusted(run):
+            await record_writer(self._context.db, path, dictated=True)
         try:
             await asyncio.to_thread(write_text, path, f"{delivery.text.rstrip()}\n")
         except OSError as error:

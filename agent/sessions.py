@@ -66,11 +66,15 @@ class Sessions:
         title = shorten(text, 60) if turn.attended else turn.run.job_name
         async with self._db.transaction():
             await self._touch([(turn.session, self._context.secrets.mask(title), False)])
+            if turn.request.untrusted:  # A heartbeat's request is not the one that its run stores.
+                await self.mark(turn, Checkpoint(untrusted=True))
             if turn.private and not turn.attended:
                 await self.mark(turn, Checkpoint(private=True))
             if turn.private and not turn.session.chat:
                 await self._db.query(_MAKE_PRIVATE, id=turn.session, person_id=turn.person.id)
-            return await self.append(turn, Role.USER, text, Details(preamble=preamble))
+            is_echo = turn.is_subagent or turn.request.named_hosts is not None
+            details = Details(preamble=preamble, is_echo=is_echo)
+            return await self.append(turn, Role.USER, text, details)
 
     async def mark(
         self, turn: Turn, update: Checkpoint | None = None, usage: Usage | None = None

@@ -37,6 +37,8 @@ class Turn:
     workspace: Path
     session: SessionId
     is_subagent: bool = False
+    shares_workspace: bool = False
+    """Its workspace is a group's."""
     onward: tuple[Destination, ...] = ()
     """Where the jobs that wait for its result send theirs."""
     context_tokens: int = 100_000

@@ -14,7 +14,7 @@ from wakeful.bot.inbound.arrivals import once
 from wakeful.bot.invites import find_invite
 from wakeful.bot.outbound.sender import Sender
 from wakeful.bot.tables import Arrival, Invite
-from wakeful.chat.members import describe_person
+from wakeful.chat.members import admit
 from wakeful.chat.personal_commands import welcome
 from wakeful.core.context import Context
 from wakeful.core.errors import UserError
@@ -88,15 +88,14 @@ class Access:
             raise UserError(_BAD_LINK)
         if invite.makes_owner:
             await self.make_owner(user.id)
-        await people.update(user.id, name=name_of(user), invited=not invite.makes_owner)
+        await people.update(user.id, name=name_of(user), invited=False)
+        if not invite.makes_owner:
+            joined = await admit(self.context, user.id, invite.invitation)
+            await outbox.tell(people.owner.id, *joined)
         if person := people.find(user.id):
             actor = Actor(person, Chat(user.id).session, from_chat=True)
             await outbox.tell(user.id, await welcome(self.context, actor))
             await self.authors.welcome_back(person)
-            if not person.is_owner:
-                await outbox.tell_owner(
-                    f"{describe_person(person)} has joined. /users lists everyone."
-                )
 
     async def _tell_known_group(self, chat: Chat, line: str) -> None:
         """Anyone can add a bot to a group. It speaks only where its people are, or have used it."""

@@ -16,8 +16,8 @@ async def create_owner_link(context: Context, bot_username: str) -> str:
     return await _create(context, bot_username, makes_owner=True)
 
 
-async def create_member_link(context: Context, bot_username: str) -> str:
-    return await _create(context, bot_username, makes_owner=False)
+async def create_member_link(context: Context, bot_username: str, invitation: int | None) -> str:
+    return await _create(context, bot_username, makes_owner=False, invitation=invitation)
 
 
 async def find_invite(context: Context, code: str) -> Invite | None:
@@ -28,9 +28,16 @@ async def find_invite(context: Context, code: str) -> Invite | None:
     )
 
 
-async def _create(context: Context, bot_username: str, *, makes_owner: bool) -> str:
+async def _create(
+    context: Context, bot_username: str, *, makes_owner: bool, invitation: int | None = None
+) -> str:
     code, now = secrets.token_urlsafe(18), context.clock.now()
-    invite = Invite(digest=_digest(code), makes_owner=makes_owner, expires_at=now + LIFETIME)
+    invite = Invite(
+        digest=_digest(code),
+        makes_owner=makes_owner,
+        invitation=invitation,
+        expires_at=now + LIFETIME,
+    )
     async with context.db.transaction():
         await Invite.filter(expires_at__lte=now).delete()
         await context.db.insert([invite])

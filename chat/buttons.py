@@ -6,7 +6,9 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from wakeful.agent.agent import Agent
+from wakeful.agent.approvals import ANSWERS
 from wakeful.agent.questions import write_receipt
+from wakeful.agent.trust.allowances import forget, list_allowances
 from wakeful.chat.job_pages import JobPages, needs_confirming
 from wakeful.chat.members import Members, set_region
 from wakeful.core.errors import ConflictError, NotFoundError
@@ -70,7 +72,13 @@ class Buttons:
         """Joins the caller's transaction. Raises `UserError` if nothing could happen."""
         parts = [int(one) if re.fullmatch(r"[0-9]{1,18}", one) else one for one in data.split(":")]
         async with self._context.db.transaction():
-            for handle in (self._on_message, self._on_receipt, self._on_job, self._on_list):
+            for handle in (
+                self._on_message,
+                self._on_receipt,
+                self._on_job,
+                self._on_rights,
+                self._on_list,
+            ):
                 if result := await handle(parts, actor):
                     return result
         raise NotFoundError(_UNKNOWN)
@@ -98,7 +106,7 @@ class Buttons:
                 return PressResult(f"Done; {state}." if state else "Done.")
             case [Verb.SNOOZE, int(run_id), int(minutes)] if minutes <= _LONGEST_SNOOZE_MINUTES:
                 return PressResult(await self._snooze(run_id, timedelta(minutes=minutes), actor))
-            case [Verb.ALLOW | Verb.ALLOW_TURN | Verb.DENY as verb, int(approval_id)]:
+            case [str(verb), int(approval_id)] if verb in ANSWERS:
                 line = await self._approvals.answer(approval_id, actor.person, Verb(verb))
                 return PressResult(line)
         return None
@@ -148,6 +156,24 @@ class Buttons:
                     question = self._pages.confirmation(job, Verb(verb), actor)
                     return PressResult("It is not your job, so please confirm.", question=question)
                 return PressResult(await self.change_job(job, verb, actor))
+        return None
+
+    async def _on_rights(self, parts: _Parts, actor: Actor) -> PressResult | None:
+        """The buttons that decide what a run may reach, and who gets what is shared."""
+        person, members = actor.person, self._members
+        match parts:
+            case [Verb.ALLOW_NEXT_TIME, int(approval_id)]:
+                return PressResult(await self._approvals.allow_next_time(approval_id, person))
+            case [Verb.FORGET, int(allowance_id)] if not actor.group:
+                await forget(self._context.db, person, allowance_id)
+                return PressResult("Forgotten.", await list_allowances(person))
+            case [Verb.SHARE_WITH_INVITED, int(number), int(yes)]:
+                return PressResult(
+                    await members.share_with_invited(number, person, is_shared=bool(yes))
+                )
+            case [Verb.SHARE, int(person_id), int(yes)] if not actor.group:
+                line = await members.share(person_id, person, is_shared=bool(yes))
+                return PressResult(line, members.listing())
         return None
 
     async def _on_list(self, parts: _Parts, actor: Actor) -> PressResult | None:

@@ -61,6 +61,7 @@ COMMANDS = (
     Command("/region [CODE]", "whose public holidays count", personal_commands.region),
     Command("/quiet [FROM-TO]", "set quiet hours", personal_commands.quiet, private=True),
     Command("/usage", "tokens and cost", personal_commands.usage, private=True),
+    Command("/allowed", "the hosts and tools you allowed", personal_commands.allowed, private=True),
     Command("/new", "start a fresh conversation", personal_commands.new),
     Command("/stop", "stop the answer under way", personal_commands.stop),
     Command("/status", "is all well?", personal_commands.status, private=True),

@@ -1,12 +1,13 @@
 """The commands about people, their settings and the conversation itself."""
 
-from uuid import uuid4
+from secrets import randbelow
 
 from wakeful.agent.questions import Subject, open_question
+from wakeful.agent.trust.allowances import list_allowances
 from wakeful.chat import summaries
 from wakeful.chat.answers import place_and_end
 from wakeful.chat.invocation import Invocation
-from wakeful.chat.members import INVITATION_KEY, describe_region, set_region
+from wakeful.chat.members import INVITATION_KEY, describe_region, invitation, set_region
 from wakeful.core.context import Context
 from wakeful.core.errors import UserError
 from wakeful.core.text import count
@@ -111,6 +112,10 @@ async def users(call: Invocation) -> Notice:
     return call.members.listing()
 
 
+async def allowed(call: Invocation) -> Notice:
+    return await list_allowances(call.actor.person)
+
+
 async def invite(call: Invocation) -> Notice | None:
     """The link is a secret, so it is made as the bot sends it, and no transcript holds it."""
     owner = call.actor.person
@@ -119,11 +124,8 @@ async def invite(call: Invocation) -> Notice | None:
             "People join through Telegram, which is not set up yet.",
             fix="Run `wakeful init`, and open the link that it prints.",
         )
-    await call.scheduler.outbox.tell(
-        owner.id,
-        "Pass this link on. It lets one person in, within 24 hours:",
-        key=f"{INVITATION_KEY}{uuid4()}",
-    )
+    number = randbelow(10**18)
+    await call.scheduler.outbox.tell(owner.id, *invitation(number), key=f"{INVITATION_KEY}{number}")
     if call.message.session.chat:
         return None
     return Notice("People join through Telegram, so the link goes to your chat with the bot.")

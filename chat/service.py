@@ -29,7 +29,7 @@ class ChatService:
         self._agent = agent
         self._installation = installation
         self._pages = JobPages(self._context, scheduler.jobs, scheduler.receipts)
-        self._members = Members(self._context.people, installation.listed_ids)
+        self._members = Members(self._context, installation.listed_ids)
         self._answers = Answers(scheduler, agent)
         self.buttons = Buttons(scheduler, agent, self._pages, self._members)
         self.transcripts = Transcripts(self._context.db, agent, self.buttons)

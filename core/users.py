@@ -73,6 +73,23 @@ class People:
         invited = (profile.id for profile in self._profiles.values() if profile.invited)
         return list(dict.fromkeys([*listed, *invited])) if listed else []
 
+    def everyone(
+        self, chosen_at: datetime | None = None, author: Person | None = None
+    ) -> list[int]:
+        """Whom "all" means, for one who chose it at that time, or who never did."""
+        profiles = self._profiles.values()
+        left_out = {
+            one.id
+            for one in profiles
+            if one.left_out_at and not (chosen_at and chosen_at > one.left_out_at)
+        }
+        left_out -= {self._owner_id, (author or self.owner).id}
+        return [one for one in self.allowed_ids if one not in left_out]
+
+    async def admitted_by(self, invitation: int) -> Person | None:
+        profile = await Profile.filter(invitation=invitation).first()
+        return self.find(profile.id) if profile else None
+
     @property
     def commands_need_approval(self) -> bool:
         return self._settings().tools.shell == "ask"
@@ -111,7 +128,7 @@ class People:
             person for person_id in away if (person := self.find(person_id)) and person.away_until
         ]
 
-    async def update(self, person_id: int, **facts: str | bool | datetime | None) -> None:
+    async def update(self, person_id: int, **facts: str | int | datetime | None) -> None:
         """Set columns of a person's `Profile`. For a zone, call `Bulk.set_zone` instead."""
         async with self._database.transaction(Topic.PEOPLE):
             await self._database.insert([Profile(id=person_id)])

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from wakeful.agent.agent import Agent
-from wakeful.agent.budget import HEARTBEAT
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import UserError
 from wakeful.core.loops import repeat
@@ -14,7 +13,7 @@ from wakeful.core.tables import Marker
 from wakeful.lifecycle.heartbeat import Heartbeat
 from wakeful.lifecycle.prompts import read_prompt
 from wakeful.lifecycle.settings import HeartbeatSettings
-from wakeful.scheduler.jobs.spec import Action
+from wakeful.scheduler.jobs.spec import HEARTBEATS, Action
 from wakeful.scheduler.runs.outcome import Finished, Result, SkippedError
 from wakeful.scheduler.runs.request import Cause, RunRequest
 from wakeful.scheduler.scheduler import Scheduler
@@ -78,13 +77,13 @@ class Lifecycle:
 
     def owns(self, run: Run) -> bool:
         """Whether the run is of a lifecycle prompt, whose file is read when it starts."""
-        if run.job_name == HEARTBEAT:
+        if run.job_name in HEARTBEATS:
             return run.job_id is not None
         return run.job_name in _FILES and run.cause in _OF_A_FILE
 
     async def execute(self, run: Run) -> Result:
         """Carry out a run that it `owns`."""
-        if run.job_name == HEARTBEAT:
+        if run.job_name in HEARTBEATS:
             return await self.heartbeat.execute(run)
         if (action := self._read(run.job_name)) is None:
             raise SkippedError(f"{_FILES[run.job_name]} is empty.")

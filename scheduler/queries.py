@@ -23,8 +23,8 @@ GIVE_JOBS_TO_OWNER = Query(
 )
 # The `+ 0` makes SQLite take the index on `source`.
 GIVE_FILE_JOBS_TO_OWNER = Query(
-    "UPDATE jobs SET author = {owner} WHERE source > '' AND author + 0 <> {owner} AND "
-    + _OWNER_LACKS_THE_NAME
+    "UPDATE jobs SET author = {owner} WHERE source > '' AND author + 0 <> {owner} "
+    "AND name <> '__own heartbeat__' AND " + _OWNER_LACKS_THE_NAME
 )
 
 # Runs

@@ -52,7 +52,9 @@ class Scheduler:
 
     def destinations(self, request: RunRequest, author: Person) -> list[Destination]:
         deliver = request.action.deliver or self.settings().default_deliver
-        return destinations.resolve(deliver, request.origin, author, self.context.people)
+        return destinations.resolve(
+            deliver, request.origin, author, self.context.people, request.addressed_at
+        )
 
     async def move_to(self, person: Person, place: str) -> Notice:
         """Set a person's zone from what they typed in a chat."""

@@ -25,6 +25,7 @@ from wakeful.agent.reminders.backstop import Backstop
 from wakeful.agent.reminders.read_request import ReadRequest
 from wakeful.agent.sessions import Sessions
 from wakeful.agent.tables import Entry, Role
+from wakeful.agent.tools.tool import Call
 from wakeful.agent.tools.toolbox import Toolbox
 from wakeful.agent.turn import SMALL_CONTEXT_TOKENS, Turn
 from wakeful.core.context import Context
@@ -61,7 +62,8 @@ class Conversation:
         while True:
             if calls := unanswered_calls(entries):
                 step = f"{turn.session}/{len(entries)}"
-                entries.append(await self.toolbox.call(turn, calls[0], step, resumed=resumed))
+                call = Call(turn, step, resumed=resumed, steered=_was_steered(turn, entries))
+                entries.append(await self.toolbox.call(call, calls[0]))
             elif request and request.is_served:
                 return ""  # The receipt is the answer.
             elif entries[-1].role != Role.ASSISTANT:
@@ -224,6 +226,12 @@ class Conversation:
                 await self.sessions.append(turn, Role.NOTICE, "\n".join(notes))
                 await self.sessions.mark(turn, Checkpoint(warned=True))
         return "\n\n".join(filter(None, parts))
+
+
+def _was_steered(turn: Turn, entries: list[Entry]) -> bool:
+    """Calls that were made together were all written before any of their results was read."""
+    asking = next(entry for entry in reversed(entries) if entry.role == Role.ASSISTANT)
+    return asking.details.untrusted or turn.run.checkpoint.second_hand
 
 
 def _is_stuck(entries: list[Entry]) -> bool:

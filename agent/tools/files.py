@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from functools import partial
 from hashlib import sha256
 from itertools import islice
@@ -17,15 +18,26 @@ from wakeful.agent.file_rights import FileRights, Kind
 from wakeful.agent.llm.messages import PDF
 from wakeful.agent.sources.pdf import read_pdf
 from wakeful.agent.tools.tool import LONGEST_RESULT, Call, ToolFamily, tool
+from wakeful.agent.trust.files import (
+    any_dictated,
+    is_from_others,
+    may_be_dictated,
+    may_be_run,
+    record_writer,
+)
+from wakeful.agent.turn import Turn
 from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.files import read_text, write_text
 from wakeful.core.validation import StrictModel
+from wakeful.core.versions import overwrite
 from wakeful.scheduler.outbox.service import Outbox
 
 LARGEST_READ_BYTES = 20_000_000
 LARGEST_SENT_BYTES = 50_000_000
-_PAGE_CHARS = LONGEST_RESULT - 100
+_PAGE_CHARS = LONGEST_RESULT - 200
+_PRIVATE = (Kind.OWN_MEMORY, Kind.OWN_HEARTBEAT)
+_FOR_THE_OWNER = re.compile(r"---\n(?:(?!---).*\n)*?deliver: *owner *\n")
 _OTHER_IMAGES = (".avif", ".bmp", ".heic", ".heif", ".tif", ".tiff")
 
 
@@ -52,6 +64,7 @@ class SendArguments(StrictModel):
 
 class FileTools(ToolFamily):
     def __init__(self, context: Context, rights: FileRights, outbox: Outbox) -> None:
+        self._context = context
         self._home = context.home
         self._mask = context.secrets.mask
         self._rights = rights
@@ -63,7 +76,15 @@ class FileTools(ToolFamily):
         essential=True,
     )
     async def _read(self, call: Call, arguments: ReadArguments) -> str:
-        path = self._readable(call, arguments.path)
+        path, kind = self._readable(call, arguments.path)
+        text = await self._content(call, path, arguments)
+        if kind == Kind.OWN_HEARTBEAT:
+            return f"{text}\n{_heartbeat_note(call.turn)}".strip()
+        return await as_read(call, text, [path])
+
+    async def _content(self, call: Call, path: Path, arguments: ReadArguments) -> str:
+        if not path.exists():
+            return ""
         media_type = await asyncio.to_thread(media_type_of, path)
         if media_type is None:
             text = await asyncio.to_thread(_read_plain, path)
@@ -81,26 +102,29 @@ class FileTools(ToolFamily):
 
     @tool("Write", "Create or replace a file.", essential=True)
     async def _write(self, call: Call, arguments: WriteArguments) -> str:
-        path = self._writable(call, arguments.path, arguments.content)
-        await asyncio.to_thread(write_text, path, arguments.content)
+        text = arguments.content
+        path, kind = self._writable(call, arguments.path, text, change=text)
+        await self._save(call.turn, path, kind, text, written=text)
         return f"Wrote {arguments.path}."
 
     @tool("Edit", "Replace one exact, unique text in a file.")
     async def _edit(self, call: Call, arguments: EditArguments) -> str:
-        path = self._readable(call, arguments.path)
+        path, kind = self._readable(call, arguments.path)
+        if kind == Kind.OWN_HEARTBEAT and not path.exists():
+            raise UserError(f"It is empty, so use Write. {_heartbeat_note(call.turn)}")
         text = await asyncio.to_thread(read_text, path, LARGEST_READ_BYTES)
         if (found := text.count(arguments.old)) != 1:
             raise UserError(f"`old` must occur exactly once in the file; it occurs {found} times.")
-        self._writable(call, arguments.path, f"{arguments.old}\n→\n{arguments.new}")
         text = text.replace(arguments.old, arguments.new)
+        self._writable(call, arguments.path, text, change=f"{arguments.old}\n→\n{arguments.new}")
         if b"\r\n" in await asyncio.to_thread(path.read_bytes):
             text = text.replace("\n", "\r\n")
-        await asyncio.to_thread(write_text, path, text)
+        await self._save(call.turn, path, kind, text, written=arguments.new)
         return f"Edited {arguments.path}."
 
     @tool("SendFile", "Send a file to the chat.")
     async def _send(self, call: Call, arguments: SendArguments) -> str:
-        path = self._readable(call, arguments.path)
+        path, _ = self._readable(call, arguments.path)
         chats = [place for place in call.turn.destinations if place.chat]
         if not chats:
             raise UserError(f"There is no chat to send to. Tell the user that it is at {path}.")
@@ -115,6 +139,19 @@ class FileTools(ToolFamily):
         await self._outbox.add([draft(chat, arguments.caption, file=file) for chat in chats])
         return f"{path.name} is on its way."
 
+    async def _save(self, turn: Turn, path: Path, kind: Kind, text: str, *, written: str) -> None:
+        """`written` is the part of the text that the model gave."""
+        context = self._context
+        if kind != Kind.WORK:
+            await asyncio.to_thread(overwrite, self._home, path, text, context.clock.now())
+            return
+        is_dictated = may_be_dictated(written, turn)
+        if is_dictated:
+            await record_writer(context.db, path, dictated=True)
+        await asyncio.to_thread(write_text, path, text)
+        if written == text and not is_dictated:
+            await record_writer(context.db, path, dictated=False)
+
     def _copy_if_harmless(self, path: Path, copy: Path) -> None:
         content = path.read_bytes()
         if self._mask(text := content.decode(errors="replace")) != text:
@@ -122,38 +159,60 @@ class FileTools(ToolFamily):
         copy.parent.mkdir(parents=True)
         copy.write_bytes(content)
 
-    def _readable(self, call: Call, name: str) -> Path:
+    def _readable(self, call: Call, name: str) -> tuple[Path, Kind]:
         turn = call.turn
-        path, kind = self._rights.locate(name, turn.person, turn.workspace)
+        path, kind = self._rights.find(name, turn)
         is_home_job = kind == Kind.JOB_FILE and not path.is_relative_to(turn.workspace)
-        if (kind == Kind.OWN_MEMORY or is_home_job) and not turn.private:
+        if (kind in _PRIVATE or is_home_job) and not turn.private:
             raise NotAllowedError(f"Refused: {name} is private, and this result goes to others.")
         if turn.confined and not path.is_relative_to(turn.workspace):
             raise NotAllowedError("Refused: this run may read only its workspace.")
         if path.is_dir():
             raise UserError(f"{name} is a folder. Glob lists its files.")
-        if not path.is_file():
+        if not path.is_file() and kind != Kind.OWN_HEARTBEAT:
             raise UserError(f"There is no file {name}.")
-        return path
+        return path, kind
 
-    def _writable(self, call: Call, name: str, change: str) -> Path:
+    def _writable(self, call: Call, name: str, text: str, *, change: str) -> tuple[Path, Kind]:
         turn = call.turn
-        path, kind = self._rights.locate(name, turn.person, turn.workspace)
+        path, kind = self._rights.find(name, turn)
         if kind == Kind.SHARED_MEMORY and not turn.person.is_owner:
             raise NotAllowedError("Refused: only the owner may change the shared memory.")
-        if kind == Kind.OWN_MEMORY and not turn.private:
+        if kind in _PRIVATE and not turn.private:
             raise NotAllowedError(f"Refused: {name} is private. Remember can add to memory.")
-        if kind in (Kind.INSTRUCTIONS, Kind.JOB_FILE):
+        if kind in (Kind.PERSONA, Kind.LIFECYCLE, Kind.OWN_HEARTBEAT, Kind.JOB_FILE):
             call.require_attended(f"change {path.name}")
         if kind == Kind.JOB_FILE:  # It could name a command, which would run unasked.
             call.confirm(f"Write the job file {path}?\n{change}")
-        elif kind != Kind.WORK:
-            call.confirm_if_untrusted(f"Change {path.name}?\n{change}")
+        elif kind != Kind.WORK or may_be_run(path, turn.workspace):
+            question = f"Change {path.name}?\n{change}"
+            call.confirm_if_shared(question, self._context.people, self._reached_by(kind, text))
+            call.confirm_if_untrusted(question)
         if path.is_dir():
             raise UserError(f"{name} is a folder.")
         if in_the_way := next(filter(Path.is_file, path.parents), None):
             raise UserError(f"{in_the_way.name} is a file, so nothing can be put inside it.")
-        return path
+        return path, kind
+
+    def _reached_by(self, kind: Kind, text: str) -> list[int]:
+        """Whose conversations or messages a file with this text has a part in."""
+        people = self._context.people
+        if kind == Kind.LIFECYCLE and not _FOR_THE_OWNER.match(text):
+            return people.everyone()
+        return people.allowed_ids if kind in (Kind.SHARED_MEMORY, Kind.PERSONA) else []
+
+
+def _heartbeat_note(turn: Turn) -> str:
+    shared = " The one for everyone is ../HEARTBEAT.md." if turn.person.is_owner else ""
+    return f"[This checklist is the user's own.{shared}]"
+
+
+async def as_read(call: Call, text: str, paths: Collection[Path]) -> str:
+    """A result that draws on these files, marked if any of them is outside text."""
+    call.is_echo = await any_dictated(paths)
+    if call.is_echo or any(is_from_others(path, call.turn) for path in paths):
+        return call.quote_outside(text)
+    return text
 
 
 def _read_plain(path: Path) -> str:

@@ -49,7 +49,7 @@ class MemoryTools(ToolFamily):
 
     @tool("Recall", "Search memory and earlier conversations by keywords; none gives the latest.")
     async def _recall(self, call: Call, arguments: RecallArguments) -> str:
-        turn = call.turn
+        turn, call.is_echo = call.turn, True
         terms = sought_terms(arguments.query)
         chats = await Session.filter(kind__in=SEARCHED_KINDS).only("id")
         readable = [session.id for session in chats if turn.may_read(SessionId(session.id))]

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from wakeful.agent.file_rights import FileRights, Kind, real
+from wakeful.agent.tools.files import as_read
 from wakeful.agent.tools.patterns import glob_matcher, line_matcher
 from wakeful.agent.tools.tool import Call, ToolFamily, tool
 from wakeful.agent.turn import Turn
@@ -37,22 +38,22 @@ class SearchTools(ToolFamily):
         start = self._start(call.turn, arguments.path)
         folder = start if start.is_dir() else start.parent
         names = (
-            str(path.relative_to(call.turn.workspace))
+            (path, str(path.relative_to(call.turn.workspace)))
             for path in self._files(call.turn, start)
             if matches(str(path.relative_to(folder)))
         )
-        return await asyncio.to_thread(_listing, names)
+        return await _listing(call, names)
 
     @tool("Grep", "Search workspace files by regex.")
     async def _grep(self, call: Call, arguments: SearchArguments) -> str:
         matches = _in_time(line_matcher(arguments.pattern))
         start = self._start(call.turn, arguments.path)
         found = (
-            f"{path.relative_to(call.turn.workspace)}:{line}"
+            (path, f"{path.relative_to(call.turn.workspace)}:{line}")
             for path in self._files(call.turn, start)
             for line in _matching_lines(path, matches)
         )
-        return await asyncio.to_thread(_listing, found)
+        return await _listing(call, found)
 
     def _start(self, turn: Turn, name: str) -> Path:
         start, _ = self._rights.locate(name, turn.person, turn.workspace)
@@ -98,11 +99,12 @@ def _matching_lines(path: Path, matches: Callable[[str], bool]) -> Iterator[str]
             text = path.read_text(encoding="utf-8-sig", errors="replace")
     for number, line in enumerate(text.split("\n") if text and "\0" not in text else (), start=1):
         if matches(line):
-            yield f"{number}: {line[:300]}"
+            yield f"{number}: {line[:300]}{'…' if len(line) > 300 else ''}"
 
 
-def _listing(found: Iterator[str]) -> str:
-    lines = list(islice(found, MOST_FOUND + 1))
+async def _listing(call: Call, found: Iterator[tuple[Path, str]]) -> str:
+    first = await asyncio.to_thread(list, islice(found, MOST_FOUND + 1))
+    lines = [line for _, line in first]
     if len(lines) > MOST_FOUND:
         lines[-1] = f"[Only the first {MOST_FOUND} are listed.]"
-    return "\n".join(lines) or "Nothing matches."
+    return await as_read(call, "\n".join(lines) or "Nothing matches.", {path for path, _ in first})

@@ -44,9 +44,12 @@ _Arguments = TypeVar("_Arguments", bound=StrictModel)
 class ApprovalNeededError(Exception):
     """The call is rolled back, the person is asked this, and on a yes it is made again."""
 
-    def __init__(self, question: str, command: str | None = None) -> None:
+    def __init__(
+        self, question: str, command: str | None = None, subject: str | None = None
+    ) -> None:
         super().__init__(question)
         self.command = command
+        self.subject = subject
 
 
 class Caller(Protocol):
@@ -79,10 +82,14 @@ class Call:
     approved: bool = False
     resumed: bool = False
     """An earlier attempt may have begun it."""
+    steered: bool = False
+    """The model had outside text before it when it wrote this call."""
     notices: list[Notice] = field(default_factory=list)
     progress: Checkpoint = field(default_factory=Checkpoint)
     shown: ShownFile | None = None
-    """All three are saved with the call's result, if it succeeds."""
+    page: str | None = None
+    is_echo: bool = False
+    """These five are saved with the call's result, if it succeeds."""
 
     @property
     def actor(self) -> Actor:
@@ -105,6 +112,12 @@ class Call:
             raise NotAllowedError("Refused: this needs a person's approval, and nobody is there.")
         if not self.approved:
             raise ApprovalNeededError(question, command)
+
+    def confirm_use_of(self, subject: str, what: str) -> None:
+        """For a host or an outside tool, which the person can also allow for good."""
+        if not self.approved:
+            always = f"“Always allow” covers {subject}, until you take that back in /allowed."
+            raise ApprovalNeededError(f"{ASKING_FIRST}\n{what}\n{always}", subject=subject)
 
     def confirm_if_untrusted(self, what: str) -> None:
         if self.turn.untrusted:

@@ -25,11 +25,13 @@ from wakeful.agent.tools.tool import (
     Call,
     Tool,
 )
+from wakeful.agent.trust.allowances import is_allowed
 from wakeful.agent.trust.marks import untrusted
 from wakeful.agent.turn import Turn
 from wakeful.core.context import Context
 from wakeful.core.db.backend import StorageError
 from wakeful.core.errors import NotAllowedError, TransientError, UserError, WorkError
+from wakeful.core.permissions import permits
 from wakeful.core.text import cut_middle
 from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.outcome import PostponedError, SkippedError
@@ -38,6 +40,10 @@ from wakeful.scheduler.runs.states import ClaimLostError
 log = structlog.get_logger()
 
 _END_THE_TURN = (StorageError, ClaimLostError, SkippedError, PostponedError)
+_NOT_ALLOWED_YET = (
+    "Refused: after outside text this needs the user's leave, and nobody is there. They have been "
+    "asked for next time. Go on without it."
+)
 
 
 class Toolbox:
@@ -61,17 +67,16 @@ class Toolbox:
         tools = (await self._all()).values()
         return [tool.spec(audience) for tool in tools if _is_offered(tool, turn)]
 
-    async def call(self, turn: Turn, asked: ToolCall, step: str, *, resumed: bool) -> Entry:
-        """`resumed`: an earlier attempt got as far as this call, and may have begun it."""
-        tool = None
+    async def call(self, call: Call, asked: ToolCall) -> Entry:
+        turn, tool = call.turn, None
         try:
             tool = await self._find(turn, asked.name)
-            return await self._run_with_approval(tool, Call(turn, step, resumed=resumed), asked)
+            return await self._run_with_approval(tool, call, asked)
         except Exception as error:
             if self._ends_the_attempt(error, tool):
                 raise
             problem = self._bound(_explain(error, asked))
-            call = Call(turn, step)
+            call = Call(turn, call.step)
             if isinstance(error, NotAllowedError):
                 refused = {*turn.run.checkpoint.refused, tool.name if tool else asked.name}
                 call.progress |= Checkpoint(refused=tuple(sorted(refused)))
@@ -95,7 +100,10 @@ class Toolbox:
             try:
                 return await self._run(tool, call, asked, arguments)
             except ApprovalNeededError as needed:
-                await self._approvals.ask(turn, step, str(needed), needed.command)
+                if needed.subject and not turn.attended:
+                    await self._approvals.offer(turn, needed.subject)
+                    raise NotAllowedError(_NOT_ALLOWED_YET) from None
+                await self._approvals.ask(turn, step, str(needed), needed.command, needed.subject)
         if not await self._approvals.outcome(turn, step):
             raise NotAllowedError("The user did not allow this. Do not try it another way.")
         await self._sessions.mark(turn, Checkpoint(began=step))
@@ -105,6 +113,8 @@ class Toolbox:
     async def _run(self, tool: Tool[Any], call: Call, asked: ToolCall, arguments: object) -> Entry:
         if call.resumed and not (tool.atomic or tool.resumes):
             raise UserError(OUTCOME_UNKNOWN)
+        if call.steered and await _needs_leave(tool, call.turn):
+            call.confirm_use_of(tool.name, f"Call {tool.name}?\n{asked.arguments}")
         if tool.reads_outside:  # First, since even an error may quote the outside.
             await self._sessions.mark(call.turn, Checkpoint(untrusted=True))
         async with self._db.transaction() if tool.atomic else nullcontext():
@@ -122,7 +132,12 @@ class Toolbox:
             for notice in call.notices:
                 await self._sessions.show(call.turn, notice)
             details = Details(
-                tool_call_id=asked.id, tool=asked.name, is_error=is_error, shown=call.shown
+                tool_call_id=asked.id,
+                tool=asked.name,
+                is_error=is_error,
+                shown=call.shown,
+                page=call.page,
+                is_echo=call.is_echo,
             )
             return await self._sessions.append(call.turn, Role.TOOL, text, details)
 
@@ -166,6 +181,14 @@ def _is_offered(tool: Tool[Any], turn: Turn) -> bool:
         return False
     is_chosen = turn.confined or turn.request.action.tools is not None
     return tool.essential or is_chosen or not turn.has_small_context
+
+
+async def _needs_leave(tool: Tool[Any], turn: Turn) -> bool:
+    """What a tool of an MCP server or a plugin does with its arguments is unknown."""
+    if "__" not in tool.name:
+        return False
+    listed = [name for name in turn.request.action.tools or () if "__" in name]
+    return not (permits(listed, tool.name) or await is_allowed(turn.person, tool.name))
 
 
 def _as_it_is(schema: Schema, _audience: Audience) -> Schema:

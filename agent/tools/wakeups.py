@@ -4,6 +4,7 @@ from pydantic import Field
 
 from wakeful.agent.reminders.read_request import ReadRequest
 from wakeful.agent.tools.tool import Call, ToolFamily, tool
+from wakeful.agent.trust.addresses import hosts_in, hosts_named_by
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.text import count, shorten
@@ -36,6 +37,7 @@ def continuation(turn: Turn, prompt: str) -> RunRequest:
     inherited = turn.request.action.model_dump(include=_INHERITED)
     if turn.private and turn.destinations and inherited["deliver"] != "origin":
         inherited["deliver"] = [turn.person.id]  # "All" may be more people by then.
+    hosts = hosts_named_by(turn.request) | (set() if turn.untrusted else hosts_in(prompt))
     return RunRequest(
         action=Action(prompt=prompt, **inherited),
         tools=turn.request.tools,
@@ -43,6 +45,7 @@ def continuation(turn: Turn, prompt: str) -> RunRequest:
         session=turn.run.session_id,
         approved=turn.request.approved,
         untrusted=turn.untrusted,
+        named_hosts=tuple(sorted(hosts)),
         depth=turn.request.depth + 1,
         ancestors=(*turn.request.ancestors, turn.run.id),
     )

@@ -1,4 +1,4 @@
-"""Saves the files that people send into their workspace, and turns voice notes into text."""
+"""Saves the files that people send into a workspace, and turns voice notes into text."""
 
 import asyncio
 import re
@@ -10,15 +10,16 @@ from telegram import Message
 
 from wakeful.agent.agent import Agent
 from wakeful.agent.llm.models import NO_TRANSCRIPTION
+from wakeful.agent.trust.files import RECEIVED
 from wakeful.bot.api import BotApi
-from wakeful.bot.inbound.messages import File, QuotedFiles, files_in, quoted_files
+from wakeful.bot.inbound.messages import File, QuotedFiles, chat_of, files_in, quoted_files
 from wakeful.core.context import Context
 from wakeful.core.errors import PermanentError, TransientError, UserError
 from wakeful.core.users import Person
+from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.runs.request import Attachment
 
 MAX_DOWNLOAD_BYTES = 20 * 1024 * 1024  # Telegram gives bots no more.
-FOLDER = "received"
 _MOST_DOWNLOADS = 4
 _RETRY_SECS = (1, 5, 15)
 _TRANSCRIPTION_SECS = 120
@@ -45,7 +46,7 @@ class Downloads:
         if person is None:
             return Downloaded()
         files = [file for part in parts for file in files_in(part)]
-        attachments, transcript = await self._fetch(files, person, _prefix(first))
+        attachments, transcript = await self._fetch(files, person, first)
         return Downloaded(attachments, transcript, await self._fetch_quoted(first, person))
 
     async def _fetch_quoted(self, message: Message, person: Person) -> QuotedFiles:
@@ -53,21 +54,22 @@ class Downloads:
         if self._agent.models.default_name is None:
             return QuotedFiles()
         try:
-            fetched = await self._fetch(quoted_files(message), person, f"{_prefix(message)}-re")
+            fetched = await self._fetch(quoted_files(message), person, message, "-re")
         except UserError as error:
             return QuotedFiles(problem=str(error))
         return QuotedFiles(*fetched)
 
     async def _fetch(
-        self, files: Sequence[File], person: Person, prefix: str
+        self, files: Sequence[File], person: Person, message: Message, suffix: str = ""
     ) -> tuple[list[Attachment], str]:
         """The saved files, or the words of a voice note, which always comes alone."""
         attachments = []
         for number, file in enumerate(files, start=1):
             if file.is_voice_note:
                 return [], await self._transcribe(file, person)
-            name = f"{prefix}-{number}-{_safe(file.name)}"
-            path = await asyncio.to_thread(self._save, person, name, await self._download(file))
+            name = f"{_prefix(message)}{suffix}-{number}-{_safe(file.name)}"
+            content = await self._download(file)
+            path = await asyncio.to_thread(self._save, person, chat_of(message), name, content)
             attachments.append(Attachment(path=str(path), media_type=file.media_type))
         return attachments, ""
 
@@ -106,10 +108,11 @@ class Downloads:
                 break
         raise UserError("I could not fetch that file from Telegram. Please send it again.")
 
-    def _save(self, person: Person, name: str, content: bytes) -> Path:
+    def _save(self, person: Person, chat: Chat, name: str, content: bytes) -> Path:
         rights = self._agent.rights
         try:
-            path, _ = rights.locate(f"{FOLDER}/{name}", person, rights.workspace(person))
+            workspace = rights.group_workspace(chat) if chat.is_group else rights.workspace(person)
+            path, _ = rights.locate(f"{RECEIVED}/{name}", person, workspace)
             path.parent.mkdir(exist_ok=True)
             path.write_bytes(content)
         except OSError as error:

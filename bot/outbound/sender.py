@@ -96,8 +96,11 @@ class Sender:
 
     async def _parts(self, delivery: Delivery) -> list[_Part]:
         text = delivery.text
-        if (delivery.key or "").startswith(INVITATION_KEY):
-            text += f"\n{await create_member_link(self._context, await self._client.username())}"
+        if delivery.key and delivery.key.startswith(INVITATION_KEY):
+            number = delivery.key.removeprefix(INVITATION_KEY)
+            invitation = int(number) if number.isdigit() else None  # Version 0.1 had no numbers.
+            username = await self._client.username()
+            text += f"\n{await create_member_link(self._context, username, invitation)}"
         style: dict[str, Any] = {"markdown": delivery.markdown, "title": delivery.title}
         if len(text) > _RENDERED_IN_THE_LOOP:
             chunks = await asyncio.to_thread(render, text, **style)

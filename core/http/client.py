@@ -6,7 +6,7 @@ and a webhook's URL is a secret.
 
 import asyncio
 from base64 import b64encode
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 MAX_REDIRECTS = 10
 TOTAL_SECS = 30
 CONNECT_SECS = 8
+INVALID_URL = "That is not a valid URL. Give one that starts with http:// or https://."
 
 _PORTS = {"http": 80, "https": 443}
 _HEADERS = {
@@ -71,13 +72,18 @@ class Network:
         self._clock = clock or Clock()
         self._opening = asyncio.Lock()
 
-    async def get(self, url: str) -> Fetched:
+    async def get(
+        self, url: str, on_redirect: Callable[[str], Awaitable[object]] | None = None
+    ) -> Fetched:
+        """`on_redirect` is given each further address first, and may raise."""
         target = await _parse_first(url)
         async with self._bounded(target.host):
             for _ in range(MAX_REDIRECTS + 1):
                 async with aclosing(await self._send("GET", target, {})) as response:
                     if response.has_redirect_location:
                         target = _parse(response.headers["location"], base=target)
+                        if on_redirect:
+                            await on_redirect(str(target))
                         continue
                     require_success(response, target.host, self._clock.now())
                     text, body, truncated = await read_text(response, target.host)
@@ -203,4 +209,4 @@ def _parse(text: str, base: "httpx.URL | None" = None) -> "httpx.URL":
             return url
     if base:
         raise PermanentError(f"{base.host} redirected to something that is not an http(s) URL.")
-    raise UserError("That is not a valid URL. Give one that starts with http:// or https://.")
+    raise UserError(INVALID_URL)

@@ -28,7 +28,7 @@ from wakeful.scheduler.tables import Run, Status
 SESSION = SessionId.of(SessionKind.CLI)
 # With a slash, since a bare number may be the answer to a question.
 _CHOICE = re.compile(r"\s*/([0-9]{1,4})\s*")
-_TYPED_ANSWERS = {"y": Verb.ALLOW, "yes": Verb.ALLOW, "t": Verb.ALLOW_TURN}
+_TYPED_ANSWERS = {"y": Verb.ALLOW, "yes": Verb.ALLOW, "t": Verb.ALLOW_TURN, "a": Verb.ALLOW_ALWAYS}
 
 
 async def chat(
@@ -129,6 +129,7 @@ class _Terminal:
             await self._transcripts.press(notice, offered[Verb.DENY].data, self._actor)
             return
         more = "(t allows every command of this turn) " if Verb.ALLOW_TURN in offered else ""
+        more += "(a allows it always) " if Verb.ALLOW_ALWAYS in offered else ""
         typed = (ask(f"Allow? [y/N] {more}") or "").lower()
         button = offered.get(_TYPED_ANSWERS.get(typed, Verb.DENY), offered[Verb.DENY])
         say((await self._transcripts.press(notice, button.data, self._actor)).line)

@@ -34,11 +34,14 @@ class Authors:
                 await self._outbox.tell(person.id, f"{paused} To resume, see /jobs.")
 
     async def follow_chat(self, old: Chat, new: Chat) -> None:
-        """Keep a chat's jobs and buttons when its id changes, as on becoming a supergroup."""
+        """Keep a chat's jobs, buttons and files when its id changes, as to a supergroup's."""
         async with self._db.transaction():
             await Job.filter(origin=old.session).update(origin=new.session)
             moved = Delivery.filter(lane=old.destination.lane)
             await moved.update(lane=new.destination.lane, destination=new.destination)
+        before, after = map(self._context.home.folder_of_group, (old.id, new.id))
+        if before.exists() and not after.exists():
+            before.rename(after)
 
     async def step(self) -> datetime | None:
         async with self._db.transaction():

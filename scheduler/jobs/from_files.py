@@ -9,12 +9,13 @@ from tortoise.queryset import QuerySet
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import ConflictError
+from wakeful.core.users import Person
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.events.holding import plan_release
 from wakeful.scheduler.jobs import planning
 from wakeful.scheduler.jobs.editor import JobEditor
 from wakeful.scheduler.jobs.service import Jobs
-from wakeful.scheduler.jobs.spec import JobSpec
+from wakeful.scheduler.jobs.spec import OWN_HEARTBEAT, JobSpec
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import Job, Run, Status
@@ -59,6 +60,9 @@ class JobsFromFiles:
         rows = await _of_job_files().values_list("source", *FileJobState._fields)
         return {source: FileJobState(*state) for source, *state in rows}
 
+    async def own_heartbeats(self) -> list[Job]:
+        return await Job.filter(name=OWN_HEARTBEAT)
+
     async def exist(self) -> bool:
         return await _of_job_files().exists()
 
@@ -93,9 +97,17 @@ class JobsFromFiles:
         """Pause a locked job."""
         await planning.pause(self._db, self._outbox, job, why, self._context.clock.now())
 
-    async def put(self, source: str, digest: str, spec: JobSpec, *, trusted: bool = True) -> Job:
+    async def put(
+        self,
+        source: str,
+        digest: str,
+        spec: JobSpec,
+        *,
+        trusted: bool = True,
+        author: Person | None = None,
+    ) -> Job:
         """Raises `UserError` for a spec that breaks a rule."""
-        actor = Actor(self._context.people.owner)
+        actor = Actor(author or self._context.people.owner)
         async with self._db.transaction(Topic.JOBS):
             if found := await self.find(source):
                 job, now = await self._jobs.lock(found)

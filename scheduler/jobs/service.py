@@ -109,7 +109,10 @@ class Jobs:
             job.wakes, job.depth = continues.session, continues.depth
             job.grant = " ".join(continues.tools)
             job.ancestors_text = " ".join(map(str, continues.ancestors))
-            await self._db.save([job], "wakes", "depth", "ancestors_text", "grant")
+            job.untrusted = continues.untrusted
+            job.named_hosts = " ".join(continues.named_hosts or ())
+            inherited = ("wakes", "depth", "ancestors_text", "grant", "untrusted", "named_hosts")
+            await self._db.save([job], *inherited)
         return change
 
     async def update(self, ref: Ref, changes: dict[str, Any], actor: Actor) -> Change:

@@ -30,6 +30,8 @@ MAX_TEXT_LENGTH = 200_000
 MAX_DESTINATIONS = 1000
 SHORTEST_NAG = timedelta(seconds=1)
 _SESSION = r"cli|chat:-?[0-9]{1,18}(:[0-9]{1,18})?|(job|run):[0-9]{1,18}|web:[^\0\n]{1,196}"
+HEARTBEAT, OWN_HEARTBEAT = HEARTBEATS = ("__heartbeat__", "__own heartbeat__")
+"""The names of the jobs for the shared checklist, and for each person's own."""
 _BODIES = ("prompt", "say", "command")
 
 
@@ -166,6 +168,10 @@ class Action(StrictModel):
     def needs_shell(self) -> bool:
         """Whether it names a command, or lets the model choose some."""
         return bool(self.commands) or SHELL in (self.tools or ())
+
+    @property
+    def names_all(self) -> bool:
+        return "all" in (self.deliver if isinstance(self.deliver, tuple) else (self.deliver,))
 
     @property
     def files_and_webhooks(self) -> list[Destination]:

@@ -149,7 +149,9 @@ class Zones:
 
     def _reaches_others(self, job: Job, author: Person) -> bool:
         deliver = job.spec.deliver or self._settings().default_deliver
-        places = destinations.resolve(deliver, job.origin, author, self._people)
+        places = destinations.resolve(
+            deliver, job.origin, author, self._people, job.audience_chosen_at
+        )
         read_by_people = (place for place in places if place.kind != DestinationKind.FILE)
         return not destinations.reaches_only(author, read_by_people)
 

@@ -20,6 +20,11 @@ class Verb(StrEnum):
     CANCEL = "cancel"  # run
     ALLOW = "allow"  # approval
     ALLOW_TURN = "allow-turn"  # approval
+    ALLOW_ALWAYS = "allow-always"  # approval
+    ALLOW_NEXT_TIME = "allow-next"  # approval
+    FORGET = "forget"  # allowance
+    SHARE_WITH_INVITED = "share-invited"  # invitation, 1 or 0
+    SHARE = "share"  # person, 1 or 0
     DENY = "deny"  # approval
 
 

@@ -1,6 +1,7 @@
 """Where a job's results go, and who can read them there."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from urllib.parse import urlsplit
 
 from wakeful.core.users import UNPAIRED_OWNER, People, Person
@@ -9,13 +10,17 @@ from wakeful.scheduler.jobs.spec import Deliver
 
 
 def resolve(
-    deliver: Deliver, origin: SessionId | None, author: Person, people: People
+    deliver: Deliver,
+    origin: SessionId | None,
+    author: Person,
+    people: People,
+    chosen_at: datetime | None,
 ) -> list[Destination]:
     """The destinations as of now. Someone who is no longer allowed gets nothing."""
     targets: list[Chat | str] = []
     for item in deliver if isinstance(deliver, tuple) else (deliver,):
         if item == "all":
-            targets += [Chat(id_) for id_ in people.allowed_ids]
+            targets += [Chat(id_) for id_ in people.everyone(chosen_at, author)]
         elif item == "origin":
             targets.append((origin and origin.chat) or Chat(author.id))
         elif item != "none":

@@ -14,13 +14,14 @@ from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.events.holding import Batch
 from wakeful.scheduler.jobs.listing import visible_jobs
 from wakeful.scheduler.jobs.service import Jobs, Ref
+from wakeful.scheduler.jobs.spec import HEARTBEATS
 from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.runs.firing import new_run
 from wakeful.scheduler.runs.request import CONVERSATION_CAUSES, Cause, RunRequest
 from wakeful.scheduler.tables import ACTIVE, Job, Run, Status
 
 _IS_NO_IDLE_BEAT = (
-    Q(job_name__not="__heartbeat__")
+    Q(job_name__not_in=HEARTBEATS)
     | Q(has_news=True)
     | Q(status__not_in=[Status.SKIPPED.value, Status.SUCCEEDED.value])
 )

@@ -96,14 +96,15 @@ class Receipts:
     def destination(self, job: Job, actor: Actor) -> str:
         people = self._context.people
         deliver = job.spec.deliver or self._settings().default_deliver
-        if deliver == "all" and people.allowed_ids:
+        author, chosen_at = people.find(job.author) or actor.person, job.audience_chosen_at
+        reaches_all = people.everyone(chosen_at, author) == people.allowed_ids
+        if deliver == "all" and people.allowed_ids and reaches_all:
             return "everyone"
-        author = people.find(job.author) or actor.person
         places = [
             "this chat"
             if place.chat and place == actor.reply_to
             else destinations.describe_destination(place, people, actor.person)
-            for place in destinations.resolve(deliver, job.origin, author, people)
+            for place in destinations.resolve(deliver, job.origin, author, people, chosen_at)
         ]
         return ", ".join(places) or ("nobody" if deliver == "none" else "the web page")
 
@@ -111,7 +112,7 @@ class Receipts:
         people, spec = self._context.people, job.spec
         author = people.find(job.author) or actor.person
         deliver = spec.deliver or self._settings().default_deliver
-        places = destinations.resolve(deliver, job.origin, author, people)
+        places = destinations.resolve(deliver, job.origin, author, people, job.audience_chosen_at)
         return destinations.stays_within(spec.session_id or job.origin, author, places)
 
     def _zone_lines(self, change: ZoneChange) -> list[str]:

@@ -81,7 +81,7 @@ async def test_an_invite_admits_one_person_until_they_are_removed(chat, app, tel
     assert "Only the owner" in await chat.press(receipt, user=GUEST, data=f"remove:{GUEST}")
 
     people = await chat.ask("/users")
-    assert list(people.buttons) == [f"Remove User {GUEST}"]
+    assert list(people.buttons) == [f"Remove User {GUEST}", f"Share with User {GUEST}"]
     await chat.press(people, f"Remove User {GUEST}")
     assert "private" in (await chat.ask("/jobs", GUEST)).text
     await until(lambda: Job.exists(name="pills", enabled=False))
@@ -156,3 +156,34 @@ async def test_a_group_that_has_used_the_bot_is_told_though_its_admins_are_hidde
     await chat.ask("hello", MEMBER, mention=True, chat_id=group)
     telegram.say_anonymously(group, "hello", mention=True)
     assert "anonymous admin" in (await telegram.next_message(group)).text
+
+
+@pytest.mark.parametrize("answer", [None, "No", "Yes, share them", "Yes, once they have joined"])
+async def test_a_newcomer_gets_what_was_set_up_before_only_if_the_owner_says_so(
+    chat, app, telegram, answer
+):
+    (app.home / "BOOT.md").write_text("Say awake")
+    earlier = await app.add("earlier", say="x", in_="1d", deliver="all")
+    offer = await chat.ask("/invite")
+    start = opening(offer.text)
+    if answer in ("No", "Yes, share them"):
+        await chat.press(offer, answer)
+    await chat.ask(start, GUEST)
+    if answer == "Yes, once they have joined":
+        await chat.press(offer, "Yes, share them")
+    chat.pause()
+    later = await app.add("later", say="x", in_="1d", deliver="all")
+
+    async def reaches_the_guest(run):
+        sent = await until(lambda: app.scheduler.outbox.of_runs([run.id]))
+        return f"chat:{GUEST}" in [one.destination for one in sent]
+
+    runs = [await app.scheduler.runs.start(job) for job in (earlier, later)]
+    runs.append(await app.runtime.lifecycle.run_now("boot"))
+    is_shared = answer not in (None, "No")
+    assert [await reaches_the_guest(run) for run in runs] == [is_shared, True, is_shared]
+
+
+async def test_someone_who_was_invited_before_there_was_a_question_gets_it_all(app):
+    await app.people.update(GUEST, invited=True)
+    assert GUEST in app.people.everyone()

@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field
 
 from wakeful.core.db.backend import StorageError
 from wakeful.core.errors import ConflictError, UserError
-from wakeful.core.files import MAX_TEXT_BYTES, read_text, write_text
+from wakeful.core.files import MAX_TEXT_BYTES, read_text
+from wakeful.core.versions import overwrite
 from wakeful.lifecycle.lifecycle import Prompt
 from wakeful.lifecycle.prompts import read_prompt
 from wakeful.scheduler.views.json import RunView
@@ -18,7 +19,9 @@ from wakeful.web.services import Services
 
 router = json_router("files")
 
-FileName = Literal["heartbeat", "boot", "bootstrap", "soul", "memory", "user", "user-memory"]
+FileName = Literal[
+    "heartbeat", "boot", "bootstrap", "soul", "memory", "user", "user-memory", "user-heartbeat"
+]
 
 
 class FileView(BaseModel):
@@ -44,7 +47,7 @@ async def get_file(name: FileName, web: Web) -> FileView:
         path=str(path.relative_to(web.context.home.path)),
         text=text,
         revision=_revision(text),
-        problem=_problem(web, path) if name in get_args(Prompt) else None,
+        problem=_problem(web, path) if name.removeprefix("user-") in get_args(Prompt) else None,
     )
 
 
@@ -58,7 +61,7 @@ async def save_file(name: FileName, edit: Edit, web: Web) -> FileView:
     if _revision(_read(path)) != edit.revision:
         raise ConflictError(f"{path.name} has changed on disk since you opened it.")
     try:
-        write_text(path, edit.text)
+        overwrite(web.context.home, path, edit.text, web.context.clock.now())
     except OSError as error:
         raise StorageError(f"{path.name} cannot be written: {error.strerror}.") from None
     return await get_file(name, web)
@@ -70,6 +73,8 @@ async def run_prompt(prompt: Prompt, web: Web) -> RunView:
 
 
 def _path_of(web: Services, name: FileName) -> Path:
+    if name == "user-heartbeat":
+        return web.agent.memory.heartbeat_of(web.owner.person)
     if name in ("user", "user-memory"):
         about, remembered = web.agent.memory.files_of(web.owner.person)
         return about if name == "user" else remembered

@@ -16,6 +16,7 @@ const FILES = {
   memory: ["Shared memory", "Known in everyone's chats and jobs."],
   user: ["About you", "Who you are. It is used only in what goes to you alone."],
   "user-memory": ["Your memory", "What was remembered for you."],
+  "user-heartbeat": ["Your heartbeat", "A checklist whose alerts only you get."],
 };
 const RUNNABLE = ["heartbeat", "boot", "bootstrap"];
 
