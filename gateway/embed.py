@@ -6,6 +6,7 @@ import logging
 import os
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import AsyncExitStack, contextmanager
+from datetime import date
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -19,10 +20,18 @@ from wakeful.core.secrets import Secrets
 from wakeful.core.validation import StrictModel
 from wakeful.gateway.plugins import ingest
 from wakeful.gateway.runtime import Runtime, open_runtime
+from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.jobs.bulk import Bulk, BulkResult
+from wakeful.scheduler.jobs.service import Change, Ref
+from wakeful.scheduler.jobs.spec import JobSpec
+from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.tables import Status
+from wakeful.scheduler.views.bulk import BulkView, bulk_view
 from wakeful.scheduler.views.json import EventView, JobView, RunView, event_view
 
 Json = dict[str, Any]
+_Time = str | date
+"""Words, or a `date` or `datetime`. A naive one is in the job's zone."""
 _Result = TypeVar("_Result")
 
 
@@ -152,6 +161,52 @@ class Automation:
 
         return await self._inside(read())
 
+    async def add_job(self, job: Mapping[str, Any] | None = None, /, **fields: Any) -> JobView:
+        """It takes the fields of a job, as `cron import` does."""
+        spec = JobSpec.parse({**(job or {}), **fields})
+        return await self._change(lambda it, owner: it.jobs.add(spec, owner))
+
+    async def update_job(self, job: Ref, /, **fields: Any) -> JobView:
+        """None resets a field."""
+        return await self._change(lambda it, owner: it.jobs.update(job, fields, owner))
+
+    async def remove_job(self, job: Ref) -> None:
+        store = self._runtime().store
+        await self._inside(store.scheduler.jobs.remove(job, store.owner))
+
+    async def skip(self, job: Ref, day: _Time | None = None) -> JobView:
+        """Leave out its next time, or that day's."""
+        return await self._change(lambda it, owner: it.slots.skip(job, owner, _in_words(day)))
+
+    async def move(self, job: Ref, day: _Time | None = None, *, to: _Time) -> JobView:
+        """Move its next time, or that day's. The rest stay."""
+        return await self._change(
+            lambda it, owner: it.slots.move(job, owner, str(to), _in_words(day))
+        )
+
+    async def done(self, job: Ref) -> JobView:
+        return await self._change(lambda it, owner: it.slots.done_now(job, owner))
+
+    async def pause(self, job: Ref, *, until: _Time | None = None) -> JobView:
+        return await self._change(lambda it, owner: it.jobs.pause(job, owner, _in_words(until)))
+
+    async def resume(self, job: Ref) -> JobView:
+        return await self._change(lambda it, owner: it.jobs.resume(job, owner))
+
+    async def undo(self, job: Ref) -> JobView:
+        """Take back its last change."""
+        return await self._change(lambda it, owner: it.jobs.undo_last(job, owner))
+
+    async def pause_all(self, *, until: _Time | None = None) -> BulkView:
+        """All of the owner's own jobs."""
+        return await self._change_many(lambda bulk, owner: bulk.pause(owner, _in_words(until)))
+
+    async def resume_all(self) -> BulkView:
+        return await self._change_many(Bulk.resume)
+
+    async def undo_all(self, undo_id: int) -> BulkView:
+        return await self._change_many(lambda bulk, owner: bulk.undo(undo_id, owner))
+
     async def list_runs(
         self,
         job: str | int | None = None,
@@ -194,5 +249,23 @@ class Automation:
         await self._inside(job_files.reconcile())
         return [job for job in await self.list_specs() if Path(job["source"] or "").is_absolute()]
 
+    async def _change(
+        self, act: Callable[[Scheduler, Actor], Coroutine[Any, Any, Change]]
+    ) -> JobView:
+        store = self._runtime().store
+        return store.scheduler.view_job((await self._inside(act(store.scheduler, store.owner))).job)
+
+    async def _change_many(
+        self, act: Callable[[Bulk, Actor], Coroutine[Any, Any, BulkResult]]
+    ) -> BulkView:
+        store = self._runtime().store
+        return bulk_view(
+            store.scheduler, await self._inside(act(store.scheduler.bulk, store.owner))
+        )
+
     async def _inside(self, work: Coroutine[Any, Any, _Result]) -> _Result:
         return await self._runtime().store.context.db.spawn(work)
+
+
+def _in_words(time: _Time | None) -> str | None:
+    return None if time is None else str(time)

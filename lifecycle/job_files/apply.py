@@ -4,11 +4,12 @@ A time such as `friday 18:00` is read once, when it is written, and never again 
 """
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple, Self
+from zoneinfo import ZoneInfo
 
-from wakeful.core.errors import ConflictError, UserError
+from wakeful.core.errors import ConflictError, UserError, about_field
 from wakeful.core.text import shorten
 from wakeful.lifecycle.front_matter import LineError
 from wakeful.lifecycle.job_files.definition import Definition, locate, read_definition
@@ -20,11 +21,13 @@ from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.outbox.buttons import Verb, button
 from wakeful.scheduler.scheduler import Scheduler
 from wakeful.scheduler.schedules.one_shot import OneShotSchedule
+from wakeful.scheduler.schedules.words.moment import read_start
 from wakeful.scheduler.tables import Job, PauseKind
 
 _AWAITS_APPROVAL = Pause(PauseKind.AWAITS_APPROVAL, "Its commands wait for approval.")
 _DISABLED = Pause(PauseKind.FILE_DISABLED, "Its file says `enabled: false`.")
 _ENDS_BY_ITSELF = (PauseKind.AWAITS_APPROVAL, PauseKind.OUT_OF_REACH)
+_TIMES = ("schedule", "starts", "until", "paused_until")
 # Half a save can be a valid file. This is how long the other half has to call off its run.
 _ONE_OFF_DELAY_SECS = 2.0
 
@@ -44,6 +47,9 @@ class _Digest(NamedTuple):
     timing: str = ""  # What decides when a one-shot fires. With a new value, it fires again.
     end: str = ""
     bad_time: str = ""  # The text again, if a time in it was refused.
+    start: str = ""
+    pause: str = ""
+    resumes: str = ""  # The timestamp that `pausedUntil` was read as.
 
     @classmethod
     def of(cls, job: Job | None) -> Self:
@@ -75,7 +81,7 @@ class JobFileApplier:
         except FileNotFoundError:
             return  # It is being saved again, which brings another look.
         except (UserError, OSError, RuntimeError) as error:  # pathlib raises the last two.
-            is_bad_time = isinstance(error, UserError) and error.field in ("schedule", "until")
+            is_bad_time = isinstance(error, UserError) and error.field in _TIMES
             await self._flag(file, job, _in_words(file, definition, error), is_bad_time, news)
             return
         await self._hold(saved, definition.spec)
@@ -100,26 +106,47 @@ class JobFileApplier:
     async def _put(self, file: JobFile, definition: Definition, job: Job | None) -> Job:
         spec = definition.spec
         timing = digest_of(repr((definition.at_once, spec.schedule, spec.timezone, spec.executes)))
-        end = digest_of(repr((spec.until, spec.timezone)))
+        end, start, pause = (
+            digest_of(repr((words, spec.timezone)))
+            for words in (spec.until, spec.starts, spec.paused_until)
+        )
         known, schedule, has_run = _Digest.of(job), spec.schedule, False
         if job and job.readable_spec and end == known.end:
             spec = spec.model_copy(update={"until": job.spec.until})
+        if job and job.readable_spec and start == known.start:
+            spec = spec.model_copy(update={"starts": job.spec.starts})
+        resumes = known.resumes if pause == known.pause else self._read_end_of_pause(spec)
         if spec.is_one_shot and job and job.readable_spec and timing == known.timing:
             schedule = job.spec.schedule
         elif definition.at_once:
             has_run = await self._stored.ran_last(spec, job)
             delay = timedelta(seconds=0 if has_run else max(_ONE_OFF_DELAY_SECS - file.age, 0))
             schedule = OneShotSchedule(at=(self._context.clock.now() + delay).isoformat())
-        spec = spec.model_copy(update={"schedule": schedule, "enabled": True})
-        digest, trusted = str(_Digest(file.digest, timing, end)), file.folder.trusted
-        saved = await self._stored.put(file.source, digest, spec, trusted=trusted)
+        spec = spec.model_copy(update={"schedule": schedule, "enabled": True, "paused_until": None})
+        digest = _Digest(file.digest, timing, end, start=start, pause=pause, resumes=resumes)
+        saved = await self._stored.put(file.source, str(digest), spec, trusted=file.folder.trusted)
         if has_run:
             await self._stored.mark_fired(saved)
         return saved
 
+    def _read_end_of_pause(self, spec: JobSpec) -> str:
+        if spec.paused_until is None:
+            return ""
+        zone = ZoneInfo(spec.timezone) if spec.timezone else self._context.people.owner.zone
+        with about_field("paused_until"):
+            end = read_start(spec.paused_until, zone, self._context.clock.now())
+        return f"{end.timestamp():.0f}"
+
+    def _timed_pause(self, job: Job) -> Pause | None:
+        """One whose end has passed is simply over."""
+        resumes = _Digest.of(job).resumes
+        end = datetime.fromtimestamp(int(resumes), UTC) if resumes else None
+        is_on = end and end > self._context.clock.now()
+        return Pause(PauseKind.FILE_DISABLED, until=end) if is_on else None
+
     async def _hold(self, job: Job, spec: JobSpec) -> None:
         """Pause or resume it as its file says. A pause that was made elsewhere stands."""
-        why = None if spec.enabled else _DISABLED
+        why = self._timed_pause(job) if spec.enabled else _DISABLED
         if spec.enabled and spec.is_one_shot and self._lacks_approval(job):
             why = _AWAITS_APPROVAL  # Or else it would spend its one run on being refused.
         is_ours = job.pause_kind in (PauseKind.FILE_DISABLED, *_ENDS_BY_ITSELF)

@@ -22,7 +22,8 @@ from wakeful.scheduler.jobs.rules import check_name
 from wakeful.scheduler.jobs.spec import JobSpec
 
 _TRIGGER_OF = {
-    **dict.fromkeys(("schedule", "cron", "cron_expression", "every"), "schedule"),
+    **dict.fromkeys(("schedule", "cron", "cron_expression", "rrule"), "schedule"),
+    **dict.fromkeys(("every", "after_done"), "schedule"),
     **dict.fromkeys(("at", "in"), "one_off"),
     **dict.fromkeys(("event_type", "on"), "event"),
 }
@@ -95,7 +96,10 @@ def _take_schedule(fields: dict[str, Any]) -> object:
     elif trigger:
         raise UserError(f"trigger: it needs a line such as `{_NEEDS[trigger]}`.")
     else:
-        raise UserError("say when it runs: schedule, every, at, eventType or `trigger: one_off`.")
+        raise UserError(
+            "say when it runs: schedule, rrule, every, afterDone, at, eventType "
+            "or `trigger: one_off`."
+        )
     for key in fields.keys() & _EVENT_KEYS:
         raise UserError(f"{key}: it goes with `eventType`.")
     return schedule
@@ -120,6 +124,10 @@ def _schedule(key: str, fields: dict[str, Any]) -> dict[str, Any]:
     match key:
         case "every":
             return {"kind": "interval", "every_ms": _in_ms(value)}
+        case "after_done":
+            return {"kind": "after_done", "every": value}
+        case "rrule" | "schedule" if key == "rrule" or "=" in value:
+            return {"kind": "rrule", "rule": value}
         case "at" | "in":
             return {"kind": "one_shot", key: value}
         case "event_type" | "on":

@@ -44,13 +44,18 @@ class JobEditor:
             anchor=now,
         )
         self.apply(job, spec, actor, now)
-        if spec.paused_until or not spec.enabled:
-            until = (
-                planning.end_of_pause(spec.paused_until, job.tz, now) if spec.paused_until else None
-            )
-            planning.set_pause(job, planning.Pause(PauseKind.MANUAL, until=until))
+        if spec.paused_until:
+            self.pause_only_until(job, spec.paused_until, now)
+        elif not spec.enabled:
+            planning.set_pause(job, planning.Pause(PauseKind.MANUAL))
             planning.plan_again(job, now)
         return job
+
+    def pause_only_until(self, job: Job, words: str | None, now: datetime) -> None:
+        """With no words, it is not paused at all."""
+        until = planning.end_of_pause(words, job.tz, now) if words else None
+        planning.set_pause(job, planning.Pause(PauseKind.MANUAL, until=until) if until else None)
+        planning.plan_again(job, now)
 
     def apply(self, job: Job, spec: JobSpec, actor: Actor, now: datetime) -> None:
         """Only what changes is checked and planned anew, so a rename cannot disturb a slot."""

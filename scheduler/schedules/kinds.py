@@ -28,6 +28,13 @@ KINDS: dict[str, type[BaseSchedule]] = {
 }
 
 
+def read_expression(text: str) -> CronSchedule | RuleSchedule:
+    """A cron expression or a rule, where either may stand."""
+    if "=" in text:
+        return RuleSchedule.parse({"rule": text})
+    return CronSchedule.parse({"expr": text})
+
+
 def _with_known_kind(data: object) -> object:
     if isinstance(data, BaseSchedule):
         return data

@@ -2,6 +2,7 @@ import asyncio
 import logging
 import signal
 import socket
+from datetime import UTC, date, datetime
 from uuid import uuid4
 
 import pytest
@@ -112,3 +113,31 @@ async def test_the_bots_token_stays_out_of_the_callers_log(gateway, home, telegr
         await telegram.next_message(OWNER)
     assert "sendMessage" in caplog.text or "getMe" in caplog.text
     assert telegram.token not in caplog.text
+
+
+async def test_a_job_is_added_and_its_times_are_changed(gateway):
+    jobs = gateway.automation
+    rule = {"kind": "rrule", "rule": "FREQ=DAILY;INTERVAL=3;BYHOUR=9"}
+
+    def coming(job):
+        return job["next_run_at"].removeprefix("2060-01-").removesuffix(":00Z")
+
+    async with gateway:
+        added = await jobs.add_job(name="pills", say="Now", schedule=rule, starts="5 Jan 2060")
+        assert coming(added) == "05T08:00"
+        assert coming(await jobs.skip("pills", date(2060, 1, 5))) == "08T08:00"
+        assert (
+            coming(await jobs.move("pills", to=datetime(2060, 1, 7, 6, tzinfo=UTC))) == "07T06:00"
+        )
+        assert coming(await jobs.undo("pills")) == "08T08:00"
+        assert coming(await jobs.pause("pills", until="10 Jan 2060")) == "11T08:00"
+        assert coming(await jobs.resume("pills")) == "08T08:00"
+        paused = await jobs.pause_all()
+        assert (await jobs.undo_all(paused["undo_id"]))["jobs"][0]["enabled"]
+        assert not (await jobs.resume_all())["jobs"]
+        await jobs.update_job("pills", schedule={"kind": "after_done", "every": "3d"}, starts=None)
+        assert (await jobs.done("pills"))["next_run_at"] < "2060"
+        with pytest.raises(UserError, match="holidays"):
+            await jobs.update_job("pills", holidays="often")
+        await jobs.remove_job("pills")
+        assert "pills" not in [job["name"] for job in await jobs.list_specs()]

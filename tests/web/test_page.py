@@ -90,6 +90,36 @@ async def test_a_newcomer_makes_a_reminder_gets_it_and_edits_the_heartbeat(app, 
     await until(lambda: file.read_text() == "- Mine")
 
 
+async def test_the_form_keeps_what_it_is_not_asked_to_change(app, page):
+    timing = {"starts": "15 Jan", "holidays": "skip", "paused_until": "20 Jan", "tools": []}
+    rule = "FREQ=WEEKLY;INTERVAL=2;BYDAY=FR;BYHOUR=19"
+    job = await app.add(prompt="Go", rule=rule, check={"command": "true\ntrue"}, **timing)
+    before = app.scheduler.view_job(job)
+    await page.goto(f"/#/jobs/{job.id}/edit")
+    await page.get_by_label("Token").fill(TOKEN)
+    await press(page, "Sign in")
+    await expect(page.locator(".forecast li").first).to_have_text("Fri 29 Jan 19:00")
+    await page.get_by_text("More options").click()
+    await expect(page.get_by_label("Paused until")).to_have_value("2027-01-20 00:00")
+    await page.get_by_label("Whose holidays").fill("de-by")
+    await press(page, "Save")
+    await expect(page.locator(".facts").first).to_contain_text("until Wed 20 Jan 00:00")
+    assert app.scheduler.view_job(await Job.get()) == before | {"region": "DE-BY"}
+
+    await page.get_by_role("link", name="Edit").click()
+    await page.get_by_label("After Done").check()
+    await page.get_by_label("Comes again after").fill("3d")
+    await page.get_by_text("More options").click()
+    await page.get_by_label("State").select_option("Active")
+    await expect(page.locator(".forecast li").first).to_have_text("Fri 15 Jan 00:00")
+    await press(page, "Save")
+    page.once("dialog", lambda dialog: dialog.accept())
+    await press(page, "Skip next")
+    await expect(page.locator(".facts dd").first).to_have_text("Mon 18 Jan 00:00")
+    await press(page, "Undo the last change")
+    await expect(page.locator(".facts dd").first).to_have_text("Fri 15 Jan 00:00")
+
+
 async def test_an_owner_manages_a_job_and_markup_stays_text_in_every_view(app, page, model):
     await page.goto("/#/jobs/new")
     await page.get_by_label("Token").fill(TOKEN)

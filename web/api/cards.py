@@ -49,13 +49,18 @@ class FullCard(Card):
     forecast: Forecast | None
     why: str
     is_someone_elses: bool
+    can_undo: bool
 
 
 class Draft(BaseModel):
     job_id: int | None = Field(None, ge=1, le=MAX_ID, description="The job that is being edited.")
     schedule: dict[str, Any]
     timezone: str | None = None
+    starts: str | None = None
     until: str | None = None
+    holidays: str | None = None
+    region: str | None = None
+    paused_until: str | None = None
     max_runs: int | None = None
 
 
@@ -76,19 +81,21 @@ async def get_card(ref: JobRef, web: Web) -> FullCard:
         forecast=_forecast(web, job) if spec else None,
         why=await explain(web.scheduler, job.id, web.owner),
         is_someone_elses=job.author != web.owner.person.id,
+        can_undo=job.previous is not None,
     )
 
 
 @router.post("/forecast")
 async def forecast(draft: Draft, web: Web) -> Forecast:
-    """When a job would fire with this timing. Nothing is saved."""
+    """When a job would fire with this timing, if it were not paused for good. Nothing is saved."""
     editor, now = web.scheduler.editor, web.context.clock.now()
-    timing = draft.model_dump(exclude={"job_id"})
+    timing = draft.model_dump(exclude={"job_id", "paused_until"})
     job = await web.scheduler.jobs.find(draft.job_id, web.owner) if draft.job_id else None
-    if job and job.readable_spec and job.enabled:
+    if job and job.readable_spec:
         editor.apply(job, job.spec.changed(timing), web.owner, now)
     else:
         job = editor.new(JobSpec.parse({"name": "draft", "say": "draft"} | timing), web.owner, now)
+    editor.pause_only_until(job, draft.paused_until, now)
     return _forecast(web, job)
 
 

@@ -1,16 +1,17 @@
-"""Jobs: list, read, add, change, run and remove."""
+"""Jobs: list, read, add, change, run and remove, singly or all at once."""
 
 from typing import Annotated, Any
 
 from fastapi import Body, Depends, Path, Response
-from pydantic import ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from wakeful.scheduler.jobs.listing import JobState
 from wakeful.scheduler.jobs.service import Ref
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.tables import Job
+from wakeful.scheduler.views.bulk import BulkView, bulk_view
 from wakeful.scheduler.views.json import READ_ONLY_FIELDS, JobView, RunView
-from wakeful.web.api.paging import PRINTABLE, Cursor, Filter, Limit, Page, cursor_after
+from wakeful.web.api.paging import MAX_ID, PRINTABLE, Cursor, Filter, Limit, Page, cursor_after
 from wakeful.web.api.runs import view_run
 from wakeful.web.routing import Web, json_router
 
@@ -30,6 +31,21 @@ class NewJob(JobSpec):
     @classmethod
     def _drop_read_only(cls, data: Any) -> Any:
         return _writable(data) if isinstance(data, dict) else data
+
+
+_Time = Annotated[str, Field(min_length=1, max_length=200, pattern=PRINTABLE)]
+
+
+class Pausing(BaseModel, extra="forbid"):
+    until: _Time | None = Field(None, description="It resumes then, or as that day begins.")
+
+
+class Slot(BaseModel, extra="forbid"):
+    day: _Time | None = Field(None, description="A day, or one time. Default: the next time.")
+
+
+class Moving(Slot):
+    to: _Time = Field(description="A time of day, a day, or both.")
 
 
 async def _ref(
@@ -53,6 +69,7 @@ async def _found(
     return jobs[:limit], cursor_after([job.id for job in jobs], limit)
 
 
+_ChangeId = Annotated[int, Path(ge=1, le=MAX_ID)]
 JobRef = Annotated[Ref, Depends(_ref)]
 FoundJobs = Annotated[tuple[list[Job], str | None], Depends(_found)]
 
@@ -91,8 +108,9 @@ async def remove_job(ref: JobRef, web: Web) -> None:
 
 
 @router.post("/jobs/{job}/pause")
-async def pause_job(ref: JobRef, web: Web) -> JobView:
-    return web.scheduler.view_job((await web.scheduler.jobs.pause(ref, web.owner)).job)
+async def pause_job(ref: JobRef, web: Web, asked: Pausing | None = None) -> JobView:
+    change = await web.scheduler.jobs.pause(ref, web.owner, asked.until if asked else None)
+    return web.scheduler.view_job(change.job)
 
 
 @router.post("/jobs/{job}/resume")
@@ -105,3 +123,52 @@ async def run_job(ref: JobRef, web: Web) -> RunView:
     """Queues a run now. The job's slots stay where they are."""
     job = await web.scheduler.jobs.find(ref, web.owner)
     return await view_run(web, await web.scheduler.runs.start(job))
+
+
+@router.post("/jobs/{job}/skip")
+async def skip_slot(ref: JobRef, web: Web, slot: Slot | None = None) -> JobView:
+    change = await web.scheduler.slots.skip(ref, web.owner, slot.day if slot else None)
+    return web.scheduler.view_job(change.job)
+
+
+@router.post("/jobs/{job}/move")
+async def move_slot(ref: JobRef, slot: Moving, web: Web) -> JobView:
+    """The other slots stay where they are."""
+    change = await web.scheduler.slots.move(ref, web.owner, slot.to, slot.day)
+    return web.scheduler.view_job(change.job)
+
+
+@router.post("/jobs/{job}/done")
+async def mark_done(ref: JobRef, web: Web) -> JobView:
+    """Stops its last reminder's repeats. An `after_done` job counts from now."""
+    return web.scheduler.view_job((await web.scheduler.slots.done_now(ref, web.owner)).job)
+
+
+@router.post("/jobs/{job}/undo")
+async def undo_change(ref: JobRef, web: Web) -> JobView:
+    """Takes back its last change. A second call makes that change again."""
+    return web.scheduler.view_job((await web.scheduler.jobs.undo_last(ref, web.owner)).job)
+
+
+@router.post("/bulk/pause")
+async def pause_all(web: Web, asked: Pausing | None = None) -> BulkView:
+    """All of the owner's own jobs."""
+    result = await web.scheduler.bulk.pause(web.owner, asked.until if asked else None)
+    return bulk_view(web.scheduler, result)
+
+
+@router.post("/bulk/resume")
+async def resume_all(web: Web) -> BulkView:
+    return bulk_view(web.scheduler, await web.scheduler.bulk.resume(web.owner))
+
+
+@router.post("/bulk/{undo_id}/undo")
+async def undo_all(undo_id: _ChangeId, web: Web) -> BulkView:
+    """Takes back a change of many jobs, or of the time zone."""
+    return bulk_view(web.scheduler, await web.scheduler.bulk.undo(undo_id, web.owner))
+
+
+@router.post("/bulk/{undo_id}/move-one-shots")
+async def move_one_shots(undo_id: _ChangeId, web: Web) -> BulkView:
+    """After a change of time zone, gives one-shots their old time of day in the new zone."""
+    return bulk_view(web.scheduler, await web.scheduler.bulk.move_one_shots(undo_id, web.owner))

@@ -26,6 +26,9 @@ class State(Health):
 
 class Place(BaseModel, extra="forbid"):
     zone: str = Field(max_length=100, pattern=PRINTABLE, description="An IANA name or a city.")
+    until: str | None = Field(
+        None, max_length=200, pattern=PRINTABLE, description="The last day of a trip."
+    )
 
 
 class Day(BaseModel):
@@ -40,8 +43,9 @@ class Spending(BaseModel):
     daily_usd: float
 
 
-class TextReply(BaseModel):
+class ZoneReply(BaseModel):
     text: str
+    undo_id: int | None = Field(description="For /api/bulk. A first zone has none.")
 
 
 @router.get("/status")
@@ -57,11 +61,11 @@ async def get_status(web: Web) -> State:
 
 
 @router.put("/timezone")
-async def set_timezone(place: Place, web: Web) -> TextReply:
-    """Sets the owner's zone. The jobs that follow it move."""
+async def set_timezone(place: Place, web: Web) -> ZoneReply:
+    """Sets the owner's zone. Their own repeating jobs move with it."""
     zone = await find_zone(place.zone)
-    moved = await web.scheduler.bulk.set_zone(web.owner.person, zone)
-    return TextReply(text=web.scheduler.receipts.for_zone(moved).text)
+    moved = await web.scheduler.bulk.travel(web.owner.person, zone, place.until)
+    return ZoneReply(text=web.scheduler.receipts.for_zone(moved).text, undo_id=moved.undo_id)
 
 
 @router.get("/agenda")

@@ -15,9 +15,8 @@ from wakeful.gateway.cli.cron.options import Holidays, Region, Starts
 from wakeful.gateway.cli.output import AsJson, say, say_json, warn
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.schedules.base import upcoming
-from wakeful.scheduler.schedules.cron import CronSchedule
 from wakeful.scheduler.schedules.holidays import check_holidays, default_region, find_region
-from wakeful.scheduler.schedules.rules.schedule import RuleSchedule
+from wakeful.scheduler.schedules.kinds import read_expression
 from wakeful.scheduler.schedules.words.moment import read_start
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ async def cron_next(
     as_json: AsJson = False,
 ) -> None:
     """They are the times after --from. If that is also --starts, the list begins with the first."""
-    schedule, now = _read_schedule(expression), Clock().now()
+    schedule, now = read_expression(expression), Clock().now()
     zone = zone_named(timezone or _settings().timezone or "UTC")
     with about_field("starts"):
         starts = starts and iso(read_start(starts, zone, now))
@@ -63,12 +62,6 @@ async def cron_next(
     say("\n".join(f"{time:%a %Y-%m-%d %H:%M:%S %Z}" for time in times))
     if caution := schedule.caution():
         warn(caution)
-
-
-def _read_schedule(text: str) -> CronSchedule | RuleSchedule:
-    if "=" in text:
-        return RuleSchedule.parse({"rule": text})
-    return CronSchedule.parse({"expr": text})
 
 
 def _with_holidays(spec: JobSpec, how: str | None, region: str | None, zone: ZoneInfo) -> JobSpec:

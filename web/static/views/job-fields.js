@@ -11,6 +11,11 @@ const PRESETS = {
   Weekly: "0 9 * * MON",
   Monthly: "0 9 1 * *",
 };
+const RULES = {
+  "Every other Friday": "FREQ=WEEKLY;INTERVAL=2;BYDAY=FR;BYHOUR=9",
+  "Every 3 days": "FREQ=DAILY;INTERVAL=3;BYHOUR=9",
+  "Last weekday": "FREQ=MONTHLY;BYDAY=MO,TU,WE,TH,FR;BYSETPOS=-1;BYHOUR=9",
+};
 
 export const field = (label, control, hint) =>
   h("label.field", h("span", label), control, hint && h("small", hint));
@@ -39,29 +44,52 @@ function oneOf(label, parts, chosen) {
 export function scheduleField(given = { kind: "cron", expr: PRESETS.Daily }, zone) {
   const parts = {
     cron: cron(given),
+    rrule: rule(given),
     interval: interval(given),
+    after_done: afterDone(given),
     one_shot: once(given, zone),
     event: onEvent(given),
   };
   return oneOf("When", parts, given.kind);
 }
 
-function cron(given) {
-  const expr = input(given.expr, { required: true, spellcheck: "false", class: "mono" });
-  function use(preset) {
-    expr.value = preset;
-    expr.dispatchEvent(new Event("input", { bubbles: true }));
+/** A box for an expression, and the links that fill it with an example. */
+function expression(value, examples) {
+  const box = input(value, { required: true, spellcheck: "false", class: "mono" });
+  function use(example) {
+    box.value = example;
+    box.dispatchEvent(new Event("input", { bubbles: true }));
   }
-  const presets = Object.entries(PRESETS).map(([name, preset]) =>
-    h("button.link", { type: "button", onclick: () => use(preset) }, name),
+  const links = Object.entries(examples).map(([name, example]) =>
+    h("button.link", { type: "button", onclick: () => use(example) }, name),
   );
+  return [box, h(".actions.presets", links)];
+}
+
+function cron(given) {
+  const [expr, presets] = expression(given.expr, PRESETS);
   return {
     label: "Calendar",
-    fields: [
-      field("Cron expression", expr, "Minute, hour, day, month, weekday"),
-      h(".actions.presets", presets),
-    ],
+    fields: [field("Cron expression", expr, "Minute, hour, day, month, weekday"), presets],
     read: (kind) => ({ kind, expr: expr.value }),
+  };
+}
+
+function rule(given) {
+  const [text, presets] = expression(given.rule, RULES);
+  return {
+    label: "Rule",
+    fields: [field("Recurrence", text, "As in a calendar file. It counts from Starts."), presets],
+    read: (kind) => ({ kind, rule: text.value }),
+  };
+}
+
+function afterDone(given) {
+  const every = input(given.every, { required: true, placeholder: "3d" });
+  return {
+    label: "After Done",
+    fields: field("Comes again after", every, "Counted from when you last pressed Done."),
+    read: (kind) => ({ kind, every: every.value }),
   };
 }
 
@@ -145,7 +173,10 @@ export function bodyField(job) {
   return oneOf("What", parts, job.prompt ? "prompt" : job.command ? "command" : "say");
 }
 
-export function optionFields(job, zone) {
+export function optionFields(job, zone, jobZone = zone) {
+  const time = (moment, placeholder) =>
+    input(moment && wallTime(moment, jobZone).replace("T", " ").replace(/:00$/, ""), { placeholder });
+  const yesOrNo = (value, yes, no) => select({ true: yes, false: no }, String(value));
   const whole = (value, min) => input(value, { type: "number", min });
   const options = {
     timezone: ["Time zone", input(job.timezone, { placeholder: zone })],
@@ -179,30 +210,65 @@ export function optionFields(job, zone) {
       "While it is still running",
       select({ "": "Skip the next time", concurrent: "Run again" }, job.mode),
     ],
-    until: ["Until", input(job.until, { placeholder: "A date" })],
+    starts: ["Starts", time(job.starts, "A date or a time")],
+    until: ["Until", time(job.until, "A date")],
+    holidays: [
+      "On a public holiday",
+      select(
+        {
+          "": "Runs as usual",
+          skip: "Is skipped",
+          before: "Runs the working day before",
+          after: "Runs the working day after",
+        },
+        job.holidays,
+      ),
+    ],
+    region: ["Whose holidays", input(job.region, { placeholder: "Yours, or such as DE-BY" })],
+    enabled: ["State", yesOrNo(job.enabled ?? true, "Active", "Paused")],
+    paused_until: ["Paused until", time(job.paused_until, "A date or a time")],
     max_runs: ["Most runs", whole(job.max_runs, 1)],
     nag: ["Repeat until done, every", input(job.nag, { placeholder: "10m" })],
     model: ["Model", input(job.model, { placeholder: "provider/model" })],
     max_retries: ["Retries", whole(job.max_retries, 0)],
     timeout_secs: ["Timeout, in seconds", whole(job.timeout_secs, 1)],
+    ready_by: ["The work begins", yesOrNo(!!job.ready_by, "Early, to be ready", "At its time")],
+    delete_after_run: ["A one-shot that ran", yesOrNo(!!job.delete_after_run, "Goes", "Stays")],
+    tools: [
+      "Tools",
+      input(job.tools && (job.tools.join(", ") || "none"), { placeholder: "Read, WebFetch" }),
+    ],
+    workspace: ["Workspace", input(job.workspace, { placeholder: "A folder" })],
+    session_id: ["Continues the session", input(job.session_id, { placeholder: "web:main" })],
+  };
+  const check = {
+    url: ["Only if this page has changed", input(job.check?.url, { placeholder: "https://" })],
+    selector: ["The part of that page", input(job.check?.selector, { placeholder: ".price" })],
+    command: ["Only if this command succeeds", h("textarea", { rows: 1 }, job.check?.command)],
   };
   function valueOf(key, { value, type }) {
     if (!value.trim()) return null;
     if (key === "deliver") return value.split(/,\s+|,(?=\d|file:|webhook:)/).map((item) => item.trim());
+    if (key === "tools") return value.trim() === "none" ? [] : value.match(/[^\s,]+/g);
+    if (type === "select-one" && ["true", "false"].includes(value)) return value === "true";
     return type === "number" ? Number(value) : value.trim();
   }
+  const valuesOf = (fields) =>
+    Object.fromEntries(
+      Object.entries(fields).map(([key, [, control]]) => [key, valueOf(key, control)]),
+    );
   return {
     element: h(
       "details",
       h("summary", "More options"),
       h(
         ".pair",
-        Object.values(options).map(([label, control]) => field(label, control)),
+        Object.values({ ...options, ...check }).map(([label, control]) => field(label, control)),
       ),
     ),
-    read: () =>
-      Object.fromEntries(
-        Object.entries(options).map(([key, [, control]]) => [key, valueOf(key, control)]),
-      ),
+    read: () => ({
+      ...valuesOf(options),
+      check: Object.values(valuesOf(check)).some(Boolean) ? valuesOf(check) : null,
+    }),
   };
 }

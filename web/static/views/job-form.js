@@ -8,15 +8,17 @@ import { zoneOffer } from "../lib/zone-offer.js";
 import { bodyField, field, input, optionFields, scheduleField } from "./job-fields.js";
 
 const TYPING_PAUSE_MS = 200;
+const TIMING = "schedule timezone starts until max_runs holidays region paused_until".split(" ");
 
 export async function jobForm({ id }) {
   const card = id && (await get(`/cards/${id}`));
-  const job = card?.definition ?? { name: card?.job.name };
+  const pause = card && { enabled: card.job.enabled, paused_until: card.job.paused_until };
+  const job = { name: card?.job.name, ...card?.definition, ...pause };
   const name = input(job.name, { required: true, maxlength: 100, autofocus: true });
   const [schedule, body, options] = [
     scheduleField(job.schedule, card?.zone),
     bodyField(job),
-    optionFields(job, zone),
+    optionFields(job, zone, card?.zone),
   ];
   const read = () => ({
     name: name.value,
@@ -39,7 +41,9 @@ export async function jobForm({ id }) {
   let previews = 0;
   async function preview() {
     const thisPreview = ++previews;
-    const content = await describeTiming({ ...job, ...changes() }, id);
+    const changed = changes();
+    const resumed = changed.enabled && { paused_until: null };
+    const content = await describeTiming({ ...job, ...resumed, ...changed }, id);
     if (thisPreview === previews) fill(forecast, content);
   }
 
@@ -91,10 +95,11 @@ export async function jobForm({ id }) {
   );
 }
 
-async function describeTiming({ schedule, timezone, until, max_runs }, id) {
-  if (Object.values(schedule).includes("")) return h("p.muted", "Say when, to see its next times.");
+async function describeTiming(job, id) {
+  const timing = Object.fromEntries(TIMING.map((key) => [key, job[key]]));
+  if (Object.values(job.schedule).includes("")) return h("p.muted", "Say when, to see its next times.");
   try {
-    const ahead = await post("/forecast", { job_id: id, schedule, timezone, until, max_runs });
+    const ahead = await post("/forecast", { job_id: id, ...timing });
     return [
       h("p", capital(ahead.schedule), " ", h("span.muted", `(${ahead.zone})`)),
       h(

@@ -1,6 +1,6 @@
 // One job: what it does, when it fires, why it did or did not, and its runs.
 
-import { get, request } from "../lib/api.js";
+import { get, post, request } from "../lib/api.js";
 import { h, keyed } from "../lib/dom.js";
 import { jobName, when } from "../lib/format.js";
 import { onChange } from "../lib/live.js";
@@ -28,6 +28,7 @@ function describe(card) {
   return h(
     ".stack",
     heading(jobName(job.name), scheduleOf(card), controls(card), changes),
+    h(".actions", slotControls(card)),
     troubles(job),
     forecast?.caution && h("p.caution", forecast.caution),
     h(
@@ -35,7 +36,7 @@ function describe(card) {
       facts({
         Next: nextOf(card),
         Then: forecast?.times
-          .slice(1, 3)
+          .slice(job.paused_until ? 0 : 1, 3)
           .map((time) => when(time))
           .join(", "),
         "Sends to": card.destination,
@@ -46,6 +47,16 @@ function describe(card) {
     ),
     h("details.card", h("summary", "Why did it fire, or not?"), h(".plain", card.why)),
   );
+}
+
+function slotControls({ job, can_undo }) {
+  const send = (verb) => post(`/jobs/${job.id}/${verb}`);
+  const skip = () => confirm(`Skip ${when(job.next_run_at)}?`) && send("skip");
+  return [
+    job.schedule?.kind === "after_done" && action("Done", () => send("done")),
+    job.next_run_at && job.schedule.kind !== "one_shot" && action("Skip next", skip),
+    can_undo && action("Undo the last change", () => send("undo"), { kind: ".quiet" }),
+  ];
 }
 
 async function remove(job) {

@@ -69,6 +69,7 @@ export function scheduleOf(card) {
 }
 
 export function nextOf({ job, has_ended }) {
+  if (job.paused_until) return h("span", badge("paused"), ` until ${when(job.paused_until)}`);
   if (!job.enabled) return badge("paused");
   if (job.next_run_at) return when(job.next_run_at);
   if (has_ended) return badge("ended");
