@@ -64,7 +64,7 @@ class Tasks:
         return [task for task in await self._runs.active(Cause.TASK) if _wakes(task) == session]
 
     async def monitor(self, turn: Turn, task_id: int, pattern: str) -> None:
-        line_matcher(pattern)
+        await asyncio.to_thread(line_matcher, pattern)
         if not (await self._find(turn, task_id)).request.action.command:
             raise UserError("A subagent has no output lines. You will be woken when it ends.")
         others = [task.id for task in await self._runs.active(Cause.TASK) if task.id != task_id]

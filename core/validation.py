@@ -67,3 +67,16 @@ def explain(error: ValidationError) -> str:
         cause = problem["msg"].removeprefix("Value error, ")
         problems.append(f"{where}: {cause}" if where else cause)
     return "; ".join(problems)
+
+
+def has_more_values(data: object, most: int) -> bool:
+    """Whether decoded JSON holds more values than this. It never looks at more."""
+    waiting = [data]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict | list):
+            most -= len(value)
+            if most < 0:
+                return True
+            waiting.extend(value.values() if isinstance(value, dict) else value)
+    return False

@@ -96,6 +96,8 @@ class _Reader:
         except yaml.reader.ReaderError as error:
             line = self._line(self._source.find(chr(error.character)))
             raise LineError(line, "it holds a control character. Remove it.") from None
+        except UnicodeEncodeError as error:
+            raise LineError(self._line(error.start), "it is not valid UTF-8.") from None
         except RecursionError:
             raise LineError(self._first_line, _TOO_DEEP) from None
         fields = self._value(root, depth=0) if root else {}

@@ -1,5 +1,6 @@
 """Webhooks from GitHub, Linear and Telegram. Each proves who sent it before it is parsed."""
 
+import asyncio
 import hmac
 from typing import Any
 from urllib.parse import unquote_to_bytes
@@ -26,7 +27,8 @@ router = APIRouter(prefix="/hooks", include_in_schema=False)
 async def github(request: Request, web: Web) -> Receipt | dict[str, bool]:
     body = await _signed_body(request, web, GITHUB_SECRET, "X-Hub-Signature-256", "sha256=")
     if body.startswith(b"payload="):  # A form, which is what a new webhook sends by default.
-        body = unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))
+        form = body.removeprefix(b"payload=").replace(b"+", b" ")
+        body = await asyncio.to_thread(unquote_to_bytes, form)
     payload, name = _object(body), _header(request, "X-GitHub-Event")
     if name == "ping":
         return {"ok": True}

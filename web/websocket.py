@@ -113,7 +113,7 @@ class _Feed:
             self._wake.clear()
             previews, self._previews = self._previews, {}
             for session_id, text in previews.items():
-                yield self._preview(session_id, text)
+                yield await self._preview(session_id, text)
             if _take(self._finished):
                 async for run in self._new_runs():
                     yield _notification(run)
@@ -121,9 +121,9 @@ class _Feed:
                 yield {"type": "changed", "what": changed}
             await asyncio.sleep(_PAUSE_SECS)
 
-    def _preview(self, session_id: str, text: str | None) -> dict[str, Any]:
+    async def _preview(self, session_id: str, text: str | None) -> dict[str, Any]:
         text = text and self._web.context.secrets.mask(text)
-        html = render(text) if text else None
+        html = await asyncio.to_thread(render, text) if text else None
         return {"type": "preview", "session_id": session_id, "text": text, "html": html}
 
     async def _new_runs(self) -> AsyncIterator[Run]:

@@ -210,7 +210,7 @@ class Provider:
                 options.on_usage(self._usage(sent, stream.get() if stream else ModelResponse([])))
             raise
         reply = Reply(message, self._usage(sent, response), response.finish_reason == "length")
-        reply = clean_reply(reply, sent.request, is_local=options.is_local)
+        reply = await asyncio.to_thread(clean_reply, reply, sent.request, is_local=options.is_local)
         if options.on_text and reply.message.text:
             options.on_text(reply.message.text)
         return reply

@@ -9,17 +9,20 @@ import json
 import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from wakeful.agent.mcp.schemas import Schema, flat_schema
 from wakeful.agent.tools.schemas import alternatives
 from wakeful.core.errors import UserError
-from wakeful.core.validation import suggest
+from wakeful.core.validation import has_more_values, suggest
 
 # What other assistants call our tools. By spelling alone, another tool is nearer.
 _KNOWN_ELSEWHERE = {"CronCreate": "CronAdd", "CronDelete": "CronRemove", "read_files": "Read"}
 _WRAPPERS = ("arguments", "parameters", "properties", "input", "args")
 _LONGEST_LITERAL = 10_000
+MOST_VALUES = 10_000
+_LONGEST_NAME = 200
 _NUMBERS = {"integer", "number"}
 _JSON_TYPES: dict[type, set[str]] = {
     dict: {"object"},
@@ -40,6 +43,8 @@ def read_arguments(given: str | dict[str, Any] | None, schema: Schema) -> dict[s
         return {}
     if not isinstance(arguments, dict):
         raise UserError("The arguments must be a JSON object.")
+    if has_more_values(arguments, MOST_VALUES):
+        raise UserError(f"The arguments hold over {MOST_VALUES:,} values. Send fewer.")
     return _read_object(_unwrapped(arguments, schema), schema)
 
 
@@ -59,10 +64,13 @@ def match_name(written: str, names: Iterable[str]) -> str | None:
     names = list(names)
     if written in names:
         return written
+    if len(written) > _LONGEST_NAME:
+        return None
     near = [name for name in names if _folded(name) == _folded(written)]
     return near[0] if len(near) == 1 else None
 
 
+@lru_cache(maxsize=1024)
 def _folded(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
@@ -135,6 +143,8 @@ def _read_text(text: str, types: set[Any]) -> Any:
     """The list, object, number or truth value that a text holds, if the field takes it."""
     with suppress(UserError):
         value = _decode(text.strip()) if text.strip() else None
+        if has_more_values(value, MOST_VALUES):
+            return text
         if value is None or _JSON_TYPES.get(type(value), set()) & types:
             return value
     return text

@@ -25,6 +25,8 @@ _MEDIA_FIELDS = {
 _ENVELOPE = ("message_id", "date", "chat", "from", "message_thread_id", "is_topic_message")
 _MARKS = {"code": "`{}`", "strikethrough": "~~{}~~", "superscript": "^{}", "subscript": "_{}"}
 """Only the styles that change what the words mean."""
+_SMALLEST_HEADING = 6
+_WIDEST_CELL = 20
 _UNREADABLE = (TypeError, ValueError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
@@ -90,7 +92,7 @@ def _block_text(block: dict[str, Any]) -> str:
     )
     match block.get("type"):
         case "heading":
-            body = f"{'#' * block.get('size', 1)} {body}"
+            body = f"{'#' * min(block.get('size', 1), _SMALLEST_HEADING)} {body}"
         case "pre":
             body = f"```{block.get('language', '')}\n{body}\n```"
         case "blockquote" | "expandable_blockquote" | "pullquote":
@@ -111,9 +113,12 @@ def _item_text(item: dict[str, Any]) -> str:
 
 
 def _row_text(cells: list[dict[str, Any]]) -> str:
-    return (
-        "".join(f"| {_inline(cell)} " + "| " * (cell.get("colspan", 1) - 1) for cell in cells) + "|"
-    )
+    return "".join(map(_cell_text, cells)) + "|"
+
+
+def _cell_text(cell: dict[str, Any]) -> str:
+    columns: int = min(cell.get("colspan", 1), _WIDEST_CELL)
+    return f"| {_inline(cell)} " + "| " * (columns - 1)
 
 
 def _inline(text: Any) -> str:

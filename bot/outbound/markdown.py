@@ -12,6 +12,8 @@ from operator import itemgetter
 
 from telegramify_markdown import MessageEntity, RenderConfig, convert, utf16_len
 
+MAX_SOURCE_CHARS = 100_000
+"""The converter holds the interpreter's lock, so even in a thread it must not take long."""
 MAX_URL_CHARS = 2048
 # Indenting nested lists and padding tables make the output grow faster than the input.
 MAX_NESTING = 20
@@ -59,6 +61,8 @@ for _level in range(1, 5):
 
 def to_entities(source: str) -> tuple[str, list[MessageEntity]]:
     """The text to show and its entities, in order of offset, outer ones first."""
+    if len(source) > MAX_SOURCE_CHARS:
+        return source, []
     if any(stand_in in source for stand_in in _STAND_INS) or _would_balloon(source):
         return source, []
     text, entities = convert(_hide_literals(source), latex_escape=False, config=_STYLE)

@@ -87,7 +87,7 @@ class Previews:
 
     async def _draft(self, run_id: int, chat: Chat, text: str) -> None:
         latest = self._context.secrets.mask_unfinished(text)[-_LONGEST_DRAFT:]
-        for chunk in render(latest, markdown=True)[-1:]:
+        for chunk in (await asyncio.to_thread(render, latest, markdown=True))[-1:]:
             async with self._client.calling() as bot:
                 await bot.send_message_draft(
                     chat.id, run_id, chunk.text, chat.topic, entities=chunk.entities

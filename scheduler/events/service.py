@@ -1,7 +1,8 @@
 """Takes in events: stores each once, and hands it to the jobs that wait for its type."""
 
+import asyncio
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -12,7 +13,7 @@ from pydantic.alias_generators import to_camel
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotFoundError, UserError
-from wakeful.core.validation import StrictModel
+from wakeful.core.validation import StrictModel, has_more_values
 from wakeful.scheduler import queries
 from wakeful.scheduler.events import chains
 from wakeful.scheduler.events.filters import passes, type_patterns
@@ -23,7 +24,9 @@ from wakeful.scheduler.schedules.event import MAX_EVENT_TYPE_LENGTH
 from wakeful.scheduler.tables import Event, HeldEvent, Job, Run
 
 MAX_PAYLOAD_BYTES = 2_000_000
+MAX_PAYLOAD_VALUES = 100_000
 MAX_PAYLOAD_DEPTH = 64
+_READ_ON_THE_LOOP_VALUES = 200
 _TOO_DEEP = f"The payload is nested more than {MAX_PAYLOAD_DEPTH} levels deep."
 _PRINTABLE = r"^[^\x00-\x1f]+$"
 
@@ -53,6 +56,8 @@ class StoredEvent(NamedTuple):
     event: Event
     person_id: int
     run: Run | None = None
+    verdicts: Mapping[str, bool] = {}
+    """By a job's definition, whether the event passes its filters, where that is known already."""
 
 
 class Events:
@@ -63,11 +68,15 @@ class Events:
 
     async def ingest(self, event: NewEvent) -> bool:
         """Store an outside event for the owner's jobs. False if its id has been seen."""
-        row = self._row(event, _checked(event.payload))
+        if has_more_values(event.payload, _READ_ON_THE_LOOP_VALUES):
+            listeners = await self._waiting_for(event.event_type, lock=False)
+            arrival = await asyncio.to_thread(self._read, event, listeners)
+        else:
+            arrival = self._read(event, ())
         async with self._db.transaction():
-            is_new = await self._db.insert_new(row)
+            is_new = await self._db.insert_new(arrival.event)
             if is_new:
-                await self._hand_out([StoredEvent(row, self._context.people.owner.id)])
+                await self._hand_out([arrival])
         return is_new
 
     async def emit(self, runs: Sequence[Run]) -> None:
@@ -102,6 +111,13 @@ class Events:
         own = [job for job in waiting if self._belongs_to(job, run.author)]
         return list(chains.passing_on(run, own))
 
+    def _read(self, event: NewEvent, listeners: Sequence[Job]) -> StoredEvent:
+        """The work that grows with the payload, done before a transaction makes others wait."""
+        row = self._row(event, _checked(event.payload))
+        payload = json.loads(row.payload_json) if listeners else None
+        verdicts = {job.definition: _passes_filters(job, payload) for job in listeners}
+        return StoredEvent(row, self._context.people.owner.id, verdicts=verdicts)
+
     def _row(self, event: NewEvent, payload: object) -> Event:
         now, masked = self._context.clock.now(), _masked(payload, self._context.secrets.mask, 0)
         return Event(
@@ -118,11 +134,20 @@ class Events:
         jobs: dict[int, Job] = {}
         types = sorted({one.event.event_type for one in arrivals})
         waiting = {event_type: await self._waiting_for(event_type) for event_type in types}
-        for event, person_id, run in arrivals:
+        for event, person_id, run, verdicts in arrivals:
             if not (listeners := waiting[event.event_type]):
                 continue
             shown = seen(event)
-            takers = [job for job in listeners if self._wants(job, shown, person_id)]
+            takers = [
+                job
+                for job in listeners
+                if self._listens(job, person_id)
+                and (
+                    verdicts[job.definition]
+                    if job.definition in verdicts
+                    else _passes_filters(job, shown.payload)
+                )
+            ]
             depth, chain_json = 0, None
             if run and takers:
                 chain = chains.chain_through(run)
@@ -171,12 +196,15 @@ class Events:
         author, reader = self._context.people.find(job.author), self._context.people.find(person_id)
         return bool(author and reader and author.id == reader.id)
 
-    def _wants(self, job: Job, event: SeenEvent, person_id: int) -> bool:
+    def _listens(self, job: Job, person_id: int) -> bool:
         if not (self._belongs_to(job, person_id) and (spec := job.readable_spec)):
             return False
-        if spec.starts_at and self._context.clock.now() < spec.starts_at:
-            return False
-        return spec.events is not None and passes(spec.events.filters, event.payload)
+        return not (spec.starts_at and self._context.clock.now() < spec.starts_at)
+
+
+def _passes_filters(job: Job, payload: object) -> bool:
+    spec = job.readable_spec
+    return bool(spec and spec.events and passes(spec.events.filters, payload))
 
 
 def _event_of(run: Run) -> NewEvent:
@@ -199,7 +227,7 @@ def seen(event: Event) -> SeenEvent:
 
 
 def _checked(payload: object) -> object:
-    """An outside payload as plain JSON values, within the limit."""
+    """An outside payload as plain JSON values, within the limits."""
     try:
         encoded = json.dumps(payload, ensure_ascii=False, allow_nan=False).encode(errors="replace")
     except RecursionError:
@@ -208,6 +236,8 @@ def _checked(payload: object) -> object:
         raise UserError(f"The payload is not JSON: {error}.") from None
     if len(encoded) > MAX_PAYLOAD_BYTES:
         raise UserError(f"The payload is larger than {MAX_PAYLOAD_BYTES:,} bytes.")
+    if has_more_values(payload, MAX_PAYLOAD_VALUES):
+        raise UserError(f"The payload holds more than {MAX_PAYLOAD_VALUES:,} values.")
     return json.loads(encoded)
 
 

@@ -1,5 +1,6 @@
 """The entries of a transcript, as people see them."""
 
+import asyncio
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -53,8 +54,9 @@ async def page_of_entries(
     query = query if cursor is None else query.filter(id__lt=cursor)
     entries = await query.order_by("-id").limit(limit + 1)
     buttons = await web.chat.transcripts.live_buttons(entries)
+    views = (_view(entry, buttons[entry.id], markdown) for entry in entries[:limit])
     return Page(
-        items=[_view(entry, buttons[entry.id], markdown) for entry in entries[:limit]],
+        items=await asyncio.to_thread(lambda: list(views)),
         next=cursor_after([entry.id for entry in entries], limit),
     )
 

@@ -325,4 +325,9 @@ async def postgres_schema(url):
 
 
 def _comparable(facts):
-    return sorted((tuple(fact) for fact in facts if fact[0] != "tortoise_migrations"), key=repr)
+    """Without the ledger and the full-text index, which no model describes."""
+    others = ("tortoise_migrations", "entry_index")
+    ours = (
+        fact for fact in facts if not (fact[0].startswith(others) or "tsvector" in str(fact[-1]))
+    )
+    return sorted(map(tuple, ours), key=repr)
