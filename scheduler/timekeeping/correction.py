@@ -179,7 +179,7 @@ async def _correct_job(job: Job, correction: Correction) -> None:
             _move_countdown(job, correction)
     elif _moves_along(job, correction):
         await _move_series(job, correction)
-    else:
+    elif abs(correction.by) > SMALL:
         await _plan_series_again(job, correction)
 
 

@@ -1,5 +1,6 @@
 """Kills the real process at random moments while both fakes misbehave, then checks the promises.
 
+Meanwhile its wall clock steps both ways by seconds, hours and a year, and one member misbehaves.
 Every message and one-shot job carries a tag of its own, and every answer of the model a fresh
 number, so that what the fakes saw shows what was lost and what was done twice.
 """
@@ -15,6 +16,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from tests.acceptance.rogue import ROGUE, Rogue
+from tests.support.faketime import HOUR, YEAR, WrongClock
 from tests.support.homes import OWNER, write_home
 from tests.support.models import FakeModel, call, cut_stream, drop, fail
 from tests.support.process import Wakeful
@@ -25,6 +28,11 @@ READERS, TALKERS = range(2001, 2101), range(3001, 3021)
 INTERVAL_SECS, RECURRING_JOBS = 2, 5
 # How long before a kill a message can have been accepted and not yet recorded.
 ACKNOWLEDGEMENT_SECS = 1.0
+SLIGHT_SECS = 4
+CLOCK_ERRORS = (YEAR, SLIGHT_SECS, -3 * HOUR, 0, -YEAR, -SLIGHT_SECS, 2 * HOUR, 0)
+# A slight error is believed, and Telegram's time is in whole seconds.
+MOST_EARLY_SECS = SLIGHT_SECS + 1
+LATER_SECS = 300 * 24 * HOUR
 _TAG = re.compile(r"\b(?:say|prompt|command|chat)\d+x")
 
 
@@ -50,10 +58,11 @@ class Storm:
         self.jobs = {f"{kind}{n}x": self.random.choice(READERS) for n, kind in enumerate(kinds)}
         self.chats, self.killed_at, self.results_seen = {}, [], {}
         self.numbers, self.failures = itertools.count(), Counter()
-        self.stormy = True
+        self.stormy, self.clock_steps = True, 0
+        self.wall_clock = WrongClock(folder)
 
     async def run(self):
-        users = [OWNER, *READERS, *TALKERS]
+        users = [OWNER, *READERS, *TALKERS, ROGUE]
         async with FakeTelegram(users=users) as self.telegram, FakeModel() as self.model:
             home = write_home(
                 self.folder / "home",
@@ -61,9 +70,10 @@ class Storm:
                 telegram=self.telegram,
                 model_={"fallbacks": ["fake/fallback"]},
                 telegram_={"allowed_user_ids": users, "messages_per_second": 1000},
-                budget={"daily_tokens": 10**10},
+                budget={"daily_tokens": 10**10, "member_daily_tokens": 10**10},
             )
-            self.wakeful = Wakeful(home)
+            self.wakeful = Wakeful(home, self.wall_clock.env)
+            self.rogue = Rogue(self.telegram, random.Random(self.seed))
             self.model.respond = self._respond
             try:
                 await self._schedule()
@@ -75,12 +85,13 @@ class Storm:
 
     async def _schedule(self):
         start, span = time.time() + 3, self.kills * self.secs_a_kill
-        self.end = start + span
+        self.start, self.end = start, start + span
+        self.due = {tag: self.random.uniform(start, self.end) for tag in self.jobs}
         bodies = {"say": "{0}", "prompt": "{0}", "command": "echo {0} | tee -a calls.log"}
         jobs = [
             {
                 "name": f"job{n}",
-                "schedule": {"kind": "one_shot", "at": _iso(self.random.uniform(start, self.end))},
+                "schedule": {"kind": "one_shot", "at": _iso(self.due[tag])},
                 (kind := re.sub(r"\d+x", "", tag)): bodies[kind].format(tag),
                 "deliver": [reader],
                 "max_retries": 10,
@@ -94,6 +105,7 @@ class Storm:
                 "schedule": {"kind": "interval", "every_ms": INTERVAL_SECS * 1000},
                 "say": f"tick{n}",
                 "deliver": [READERS[n]],
+                "starts": _iso(start),
                 "next_run_at": _iso(start),
                 "until": _iso(start + (self.slots_each - 0.5) * INTERVAL_SECS),
             }
@@ -105,7 +117,8 @@ class Storm:
 
     async def _rage(self):
         self.telegram.fault_hook = random_faults(self.seed, 0.08)
-        talk = asyncio.create_task(self._talk())
+        troubles = (self._talk(), self._step_the_clock(), self.rogue.misbehave())
+        tasks = [asyncio.create_task(trouble) for trouble in troubles]
         while len(self.killed_at) < self.kills or time.time() < self.end:
             # One kill in five comes while it starts, or migrates or recovers.
             await self.wakeful.start(wait=self.random.random() > 0.2)
@@ -113,7 +126,14 @@ class Storm:
             assert self.wakeful.running, self.wakeful.output[-3000:]
             await self.wakeful.kill()
             self.killed_at.append(time.time())
-        talk.cancel()
+        for task in tasks:
+            assert task.cancel(), task.exception()
+
+    async def _step_the_clock(self):
+        for error in itertools.cycle(CLOCK_ERRORS):
+            self.wall_clock.set_error(error)
+            self.clock_steps += 1
+            await pace(self.random.uniform(0.5, 1.5) * self.secs_a_kill)
 
     async def _talk(self):
         for number in itertools.count():
@@ -125,17 +145,21 @@ class Storm:
     async def _calm_down(self):
         self.stormy = False
         self.telegram.clear_faults()
+        self.wall_clock.set_error(0)
         await self.wakeful.start()
         with suppress(TimeoutError):  # The check names what is missing.
             await until(self._is_calm, timeout=600 if self.patient else 60, every=0.5)
         await self.wakeful.stop()
 
     async def _is_calm(self):
-        self.runs = (await self.wakeful.cli("cron", "runs", "--json", "-l", 10**6)).json
+        runs = (await self.wakeful.cli("cron", "runs", "--json", "-l", 10**6)).json
+        self.runs = [run for run in runs if not Rogue.owns(run)]
         busy = any(not run["finished_at"] or run["delivery"] == "pending" for run in self.runs)
         return not busy and self.chats.keys() <= self._answers().keys()
 
     async def _respond(self, request):
+        if "rogue" in request.last_user_text:
+            return await self.rogue.respond(request)
         tag = _TAG.findall(request.last_user_text)[-1]
         spoil = self.stormy and (self.patient or request.model != "fallback")
         # A chat turn gives up at its third failure, and says so. That is not what is tested here.
@@ -153,7 +177,7 @@ class Storm:
             self.results_seen[tag] = request.tool_results[-1]
             return f"answer {tag} number {number}"
         if tag.startswith("chat"):
-            schedule = {"kind": "one_shot", "in": "300d"}
+            schedule = {"kind": "one_shot", "in": f"{LATER_SECS}s"}
             return call("CronAdd", name=f"{tag} {number}", schedule=schedule, say="later")
         return call("Bash", command=f"echo {tag} >> calls.log; sleep 0.05")
 
@@ -186,12 +210,17 @@ class Storm:
 
     async def _check(self):
         tally = Tally(Counter(kills=len(self.killed_at), messages=len(self.chats)))
+        tally.counts.update(self.rogue.counts | Counter({"clock steps": self.clock_steps}))
         runs = defaultdict(list)
         for run in self.runs:
             runs[run["job"]].append(run)
         self._check_one_shots(tally, runs)
         self._check_recurring(tally, runs)
         await self._check_chats(tally)
+        told = any("machine's clock" in text for text in self.telegram.texts(OWNER))
+        tally.expect(told, "lost", "the notice of the wrong clock")
+        for run in self.runs:
+            tally.expect(not run["done_at"], "changed by another's press", run["job"])
         tally.expect(
             not self.model.rejections, "malformed model requests", self.model.rejections[:3]
         )
@@ -213,6 +242,8 @@ class Storm:
                 tally.expect(told, "lost", f"the notice of {tag}")
                 continue
             self._check_copies(tally, tag, reader, answers[tag])
+            for sent in answers[tag][:1]:
+                tally.expect(sent.time > self.due[tag] - MOST_EARLY_SECS, "sent early", tag)
             if "outcome unknown" in self.results_seen.get(tag, ""):
                 tally.counts["tool calls reported as outcome unknown"] += 1
             elif not tag.startswith("say"):
@@ -231,12 +262,20 @@ class Storm:
                     copies[int(sent.buttons["Done"].split(":")[1])].append(sent)
             tally.expect(list(copies) == sorted(copies), "out of order", name)
             for run in runs[name]:
-                self._check_copies(tally, f"{name} run {run['id']}", READERS[n], copies[run["id"]])
+                if run["delivery"] == "merged" and run["id"] < max(copies):
+                    tally.counts["reminders merged into a later one"] += 1
+                else:
+                    tag = f"{name} run {run['id']}"
+                    self._check_copies(tally, tag, READERS[n], copies[run["id"]])
 
     async def _check_chats(self, tally):
         answers = self._answers()
         jobs = (await self.wakeful.cli("cron", "list", "--json")).json
         made = Counter(job["name"].split()[0] for job in jobs)
+        for job in (job for job in jobs if _TAG.match(job["name"])):
+            due = job["next_run_at"] and datetime.fromisoformat(job["next_run_at"]).timestamp()
+            holds = due and self.start - 60 < due - LATER_SECS < time.time() + 60
+            tally.expect(holds, "moved by a wrong clock", job["name"])
         for tag, talker in self.chats.items():
             self._check_copies(tally, tag, talker, answers[tag])
             receipts = [

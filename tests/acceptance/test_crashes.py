@@ -1,4 +1,4 @@
-from tests.acceptance.crashes import Storm
+from tests.acceptance.crashes import CLOCK_ERRORS, Storm
 
 
 async def test_the_promises_hold_through_kills_and_faults(tmp_path, database_url):
@@ -6,4 +6,6 @@ async def test_the_promises_hold_through_kills_and_faults(tmp_path, database_url
 
     assert tally.broken == []
     assert tally.counts["kills"] >= 8
+    assert tally.counts["clock steps"] >= len(CLOCK_ERRORS) - 1
+    assert tally.counts["presses on the buttons of others"]
     assert tally.counts["slots"] > 100
