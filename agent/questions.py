@@ -72,7 +72,7 @@ async def close_question(context: Context, subject: Subject, actor: Actor) -> No
 
 async def _has_lapsed(subject: Subject, question: OpenQuestion, now: datetime) -> bool:
     if subject == Subject.REMINDER:
-        return now - question.asked_at > _REMINDER_OPEN_FOR
+        return abs(now - question.asked_at) > _REMINDER_OPEN_FOR
     # A job has spoken in that chat since, and may have asked something else: "Sofia" is a name too.
     return await Entry.exists(
         session=question.session, role=Role.NOTE.value, created_at__gte=question.asked_at

@@ -62,7 +62,9 @@ class Credentials:
             content = self._signer(purpose).unsign(text).decode()
         except BadSignature:
             return None
-        is_current = self._token and self._clock.now().timestamp() < _expiry(content)
+        # One that was issued while the clock was far ahead must not last that much longer.
+        left = _expiry(content) - self._clock.now().timestamp()
+        is_current = self._token and 0 < left < 2 * LIFETIMES[purpose].total_seconds()
         return content if is_current else None
 
     @property

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from wakeful.agent.llm.loading import tls_context
@@ -14,7 +13,7 @@ from wakeful.core.errors import TransientError
 if TYPE_CHECKING:
     import httpx2
 
-CONTEXT_KEPT = timedelta(minutes=5)
+CONTEXT_KEPT_SECS = 300
 ANSWER_SECS = 5
 LOAD_SECS = 180
 """Ollama reads the model from disk before it can say what context it gave it."""
@@ -40,20 +39,20 @@ class LocalContext:
 
     def __init__(self) -> None:
         self._tokens: int | None = None
-        self._known_until: datetime | None = None
+        self._known_until = 0.0
         self._asking = asyncio.Lock()
         self._times_asked = 0
 
     async def ask(self, endpoint: Endpoint, model: str, clock: Clock) -> int | None:
         """If the server cannot be reached, its last answer stands."""
-        if self._known_until and clock.now() < self._known_until:
+        if clock.elapsed() < self._known_until:
             return self._tokens
         times_asked = self._times_asked
         async with self._asking:
             if times_asked == self._times_asked:
                 with suppress(TransientError):
                     self._tokens = await _context_in_force(endpoint, model)
-                    self._known_until = clock.now() + CONTEXT_KEPT
+                    self._known_until = clock.elapsed() + CONTEXT_KEPT_SECS
                 self._times_asked += 1
         return self._tokens
 

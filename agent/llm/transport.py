@@ -9,7 +9,6 @@ from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -20,7 +19,7 @@ from wakeful.agent.llm.loading import tls_context
 from wakeful.agent.llm.settings import Endpoint
 from wakeful.core.clock import Clock
 
-KEEP_ALIVE_LIMIT = timedelta(minutes=5)
+KEEP_ALIVE_SECS = 300
 """A model that hides its thinking sends only keep-alives for a few minutes."""
 # Each is beyond any model's output limit. A local model that loops has no limit of its own.
 MAX_EVENTS = 300_000
@@ -87,14 +86,14 @@ class _Body(httpx2.AsyncByteStream):
     release: Callable[[], None]
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        deadline = self.clock.now() + KEEP_ALIVE_LIMIT
+        deadline = self.clock.elapsed() + KEEP_ALIVE_SECS
         progress = 0
         async for data in self.response.aiter_bytes():
             passed = self.events.feed(data) if self.events else data
             if self.events and self.events.count > progress:
                 progress = self.events.count
-                deadline = self.clock.now() + KEEP_ALIVE_LIMIT
-            elif self.clock.now() > deadline:
+                deadline = self.clock.elapsed() + KEEP_ALIVE_SECS
+            elif self.clock.elapsed() > deadline:
                 raise httpx2.ReadTimeout("Nothing but keep-alives.")
             if passed:
                 yield passed

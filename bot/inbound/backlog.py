@@ -88,13 +88,13 @@ class Backlog:
     async def _gather(self, session: str) -> list[Arrival]:
         """The oldest message with its other parts, once no more of them are coming."""
         arrived = self._db.signals.listen(Topic.INBOX)
-        known, last_news = 0, self._clock.now()
+        known, last_news = 0, self._clock.elapsed()
         while True:
             arrived.clear()
             arrivals, is_open = await _oldest(session)
             if len(arrivals) > known:
-                known, last_news = len(arrivals), self._clock.now()
-            silence = abs(self._clock.now() - last_news).total_seconds()  # The clock may step back.
+                known, last_news = len(arrivals), self._clock.elapsed()
+            silence = self._clock.elapsed() - last_news
             if not is_open or silence >= GATHER_SECS:
                 return arrivals
             await self._clock.wait(arrived, GATHER_SECS - silence)

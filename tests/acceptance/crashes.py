@@ -152,10 +152,14 @@ class Storm:
         await self.wakeful.stop()
 
     async def _is_calm(self):
+        if not self.chats.keys() <= self._answers().keys():
+            return False
+        runs = await self._runs()
+        return all(run["finished_at"] and run["delivery"] != "pending" for run in runs)
+
+    async def _runs(self):
         runs = (await self.wakeful.cli("cron", "runs", "--json", "-l", 10**6)).json
-        self.runs = [run for run in runs if not Rogue.owns(run)]
-        busy = any(not run["finished_at"] or run["delivery"] == "pending" for run in self.runs)
-        return not busy and self.chats.keys() <= self._answers().keys()
+        return [run for run in runs if not Rogue.owns(run)]
 
     async def _respond(self, request):
         if "rogue" in request.last_user_text:
@@ -212,15 +216,14 @@ class Storm:
         tally = Tally(Counter(kills=len(self.killed_at), messages=len(self.chats)))
         tally.counts.update(self.rogue.counts | Counter({"clock steps": self.clock_steps}))
         runs = defaultdict(list)
-        for run in self.runs:
+        for run in await self._runs():
             runs[run["job"]].append(run)
+            tally.expect(not run["done_at"], "changed by another's press", run["job"])
         self._check_one_shots(tally, runs)
         self._check_recurring(tally, runs)
         await self._check_chats(tally)
         told = any("machine's clock" in text for text in self.telegram.texts(OWNER))
         tally.expect(told, "lost", "the notice of the wrong clock")
-        for run in self.runs:
-            tally.expect(not run["done_at"], "changed by another's press", run["job"])
         tally.expect(
             not self.model.rejections, "malformed model requests", self.model.rejections[:3]
         )

@@ -63,7 +63,7 @@ class Rogue:
 
     def _flood(self):
         for _ in range(4):
-            self._say(f"/remind every second {self._name()}")
+            self._say(f"/remind every minute {self._name()}")
             self._say(f"/remind in 1 second {self._name()}")
         self._say("/remind in 1 second rogue " + "漢\0" * 1500)
 
