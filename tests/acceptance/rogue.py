@@ -68,10 +68,10 @@ class Rogue:
         self._say("/remind in 1 second rogue " + "漢\0" * 1500)
 
     def _press(self):
-        """The buttons of others, on their own messages and forged onto one of the member's."""
+        """An app can send any button's data, but only from a message of its own chat."""
         others = [one for one in self.telegram.sent[-200:] if one.buttons and one.chat_id != ROGUE]
         own = self.telegram.sent_to(ROGUE)[-1:]
         for sent in self.random.sample(others, min(len(others), 3)):
-            for data, shown_on in itertools.product(sent.buttons.values(), [sent, *own]):
+            for data, shown_on in itertools.product(sent.buttons.values(), own):
                 self.counts["presses on the buttons of others"] += 1
                 self.telegram.press(ROGUE, shown_on, data=data)
