@@ -47,7 +47,8 @@ class Instructions:
 
     def _surroundings(self, turn: Turn) -> Iterator[str]:
         if turn.talks and (commands := self.chat_commands(turn.actor())):
-            yield f"The user's commands are only: {', '.join(commands)}."
+            names = " ".join(usage.split()[0] for usage in commands)
+            yield f"The user's commands are only: {names}"
         if turn.may_use(SHELL):
             names = ", ".join(["PATH", "HOME", *sorted(self.variables())])
             yield (
