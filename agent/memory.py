@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import UserError
-from wakeful.core.files import read_text, without_comments, write_text
+from wakeful.core.files import MAX_TEXT_BYTES, read_text, without_comments, write_text
 from wakeful.core.home import HEARTBEAT_FILE, Home
 from wakeful.core.text import cut_middle
 from wakeful.core.users import UNPAIRED_OWNER, Person
@@ -37,7 +37,8 @@ class Memory:
         """Each file that has content, under its name. Recall reaches what is cut."""
         sections = []
         for path in (self._home.soul, *self.readable_files(turn)):
-            if text := without_comments(read_or_explain(path)).strip():
+            whole = cut_middle(read_or_explain(path), MAX_TEXT_BYTES)
+            if text := without_comments(whole).strip():
                 name = path.relative_to(self._home.path)
                 sections.append(f'<file name="{name}">\n{cut_middle(text, _SHOWN_CHARS)}\n</file>')
         return sections

@@ -102,7 +102,7 @@ class Sender:
             username = await self._client.username()
             text += f"\n{await create_member_link(self._context, username, invitation)}"
         style: dict[str, Any] = {"markdown": delivery.markdown, "title": delivery.title}
-        if len(text) > _RENDERED_IN_THE_LOOP:
+        if delivery.markdown or len(text) > _RENDERED_IN_THE_LOOP:
             chunks = await asyncio.to_thread(render, text, **style)
         else:
             chunks = render(text, **style)
