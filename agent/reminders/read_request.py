@@ -133,6 +133,8 @@ class ReadRequest:
     def is_kept_by(self, job: Job, now: datetime) -> bool:
         """A delay may count from the message or from now."""
         slots, said_at = next_times(job, _SLOTS_COMPARED), self.turn.run.scheduled_for
+        if job.spec.holidays:  # They only take from, or shift, the times that were named.
+            slots = upcoming(job.spec.schedule.trigger(job.tz, job.counts_from), now, len(slots))
         earliest, latest = self._slots(said_at), self._slots(now)
         if not slots or not earliest:
             return False

@@ -3,7 +3,13 @@
 from datetime import datetime
 from typing import Any
 
-from wakeful.agent.questions import Subject, close_question, find_question, open_question
+from wakeful.agent.questions import (
+    Subject,
+    close_question,
+    find_question,
+    open_question,
+    write_receipt,
+)
 from wakeful.core.text import shorten
 from wakeful.core.time.durations import describe_duration
 from wakeful.scheduler.actor import Actor
@@ -37,9 +43,7 @@ async def save_reminder(scheduler: Scheduler, text: str, actor: Actor, said_at: 
     }
     spec = await named_after_its_text(scheduler, fields, actor, said_at)
     change = await scheduler.jobs.add(spec, actor, said_at)
-    if scheduler.receipts.asks_for_zone(change.job):
-        await open_question(scheduler.context, Subject.CITY, actor, said_at)
-    return scheduler.receipts.write(change, actor)
+    return await write_receipt(scheduler, change, actor, said_at)
 
 
 def is_understood(text: str, actor: Actor, said_at: datetime) -> bool:

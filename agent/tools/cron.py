@@ -36,6 +36,7 @@ from wakeful.scheduler.views.json import RunView
 from wakeful.scheduler.views.text import Notice, describe_schedule, describe_state
 
 JOBS_A_TURN = 10
+_ALL = "*"
 _JOBS_LISTED = 100
 _RUNS_LISTED = 50
 _LONGEST_SUMMARY = 2000
@@ -52,6 +53,12 @@ class RunsArguments(Named):
 
 class ZoneArguments(StrictModel):
     zone: str
+    until: str | None = Field(None, description="A trip's last day")
+
+
+class SkipArguments(Named):
+    day: str | None = None
+    move_to: str | None = None
 
 
 def _may_see_jobs(turn: Turn) -> bool:
@@ -87,6 +94,8 @@ class CronTools(ToolFamily):
         else:
             spec = await named_after_its_text(self._scheduler, fields, call.actor, moment.now)
         change = await self._jobs.add(spec, call.actor)
+        if call.turn:
+            cron_arguments.refuse_steps_of_days(spec, call.turn.request.action.body)
         if request:
             request.require_kept(change.job, moment.now)  # A refusal rolls the call back.
         if made and change.kind == "unchanged":
@@ -107,16 +116,30 @@ class CronTools(ToolFamily):
         require_change_was_asked(call.turn)
         given, actor = arguments.model_dump(), call.actor
         name = Named.parse({"name": given.pop("name")} if "name" in given else {}).name
+        if name.strip() == _ALL:
+            return await self._switch_all(call, given)
         job = await self._jobs.find(name, actor)
         before = job.readable_spec
         changes = cron_arguments.read_changes(given, before, self._moment(actor, job))
         change = await self._jobs.update(job.id, changes, actor)
         after = change.job.readable_spec
+        if call.turn and "schedule" in changes:
+            cron_arguments.refuse_steps_of_days(after, call.turn.request.action.body)
         anew = bool(after and not (before and before.executes == after.executes))
         if anew and job.author != actor.person.id:  # Their words would run with new rights.
             call.approves(f"Make this job your own?\n{self._in_full(change.job, actor)}")
         result = await self._conclude(call, change, executes_anew=anew)
         return self._attributed(call, job.author, result)
+
+    @tool("CronSkip", "Skip or move just one time of a job.", atomic=True, chat_only=True)
+    async def skip(self, call: Caller, arguments: SkipArguments) -> str:
+        slots, name, day = self._scheduler.slots, arguments.name, arguments.day
+        if arguments.move_to:
+            change = await slots.move(name, call.actor, arguments.move_to, day)
+        else:
+            change = await slots.skip(name, call.actor, day)
+        receipt = self._scheduler.receipts.write(change, _reader(call))
+        return self._attributed(call, change.job.author, _confirmed(call, receipt))
 
     @tool(
         "CronList",
@@ -171,9 +194,15 @@ class CronTools(ToolFamily):
     @tool("SetTimezone", "Set the user's IANA zone.", atomic=True, chat_only=True, essential=True)
     async def set_zone(self, call: Caller, arguments: ZoneArguments) -> str:
         zone = await find_zone(arguments.zone)
-        call.confirm_if_untrusted(f"Set your time zone to {zone_label(zone.key)}?")
-        moved = await self._scheduler.bulk.set_zone(call.actor.person, zone)
+        trip = f" until {shorten(arguments.until, 60)}" if arguments.until else ""
+        call.confirm_if_untrusted(f"Set your time zone to {zone_label(zone.key)}{trip}?")
+        moved = await self._scheduler.bulk.travel(call.actor.person, zone, arguments.until)
         return call.show(self._scheduler.receipts.for_zone(moved))
+
+    async def _switch_all(self, call: Caller, given: Fields) -> str:
+        bulk, (pauses, until) = self._scheduler.bulk, cron_arguments.read_pause_of_all(given)
+        result = await (bulk.pause(call.actor, until) if pauses else bulk.resume(call.actor))
+        return _confirmed(call, self._scheduler.receipts.for_bulk(result))
 
     def _attributed(self, call: Caller, author: int, text: str) -> str:
         """What is said of another person's job quotes them, if only by its name."""
@@ -200,9 +229,7 @@ class CronTools(ToolFamily):
         elif change.kind != "unchanged" and not _is_own_reminder(change, call.turn):
             call.confirm_if_untrusted(f"Save this job?\n{in_full}")
         call.progress |= Checkpoint(jobs_saved=True)
-        # Outside a chat, the receipt must not point to chat commands.
-        reader = call.actor if call.turn else Actor(call.actor.person)
-        result = call.show(self._scheduler.receipts.write(change, reader))
+        result = call.show(self._scheduler.receipts.write(change, _reader(call)))
         if needs_approval and not job.approved:
             result += f"\nIts commands need the user's own `wakeful cron approve {job.id}` first."
         return result
@@ -212,6 +239,18 @@ class CronTools(ToolFamily):
             return job.name
         destination = self._scheduler.receipts.destination(job, actor)
         return describe_in_full(job, destination, self._clock.now())
+
+
+def _reader(call: Caller) -> Actor:
+    """Outside a chat, a receipt must not point to chat commands."""
+    return call.actor if call.turn else Actor(call.actor.person)
+
+
+def _confirmed(call: Caller, receipt: Notice) -> str:
+    """The change stands unless it needs the person's leave, and they refuse."""
+    call.confirm_if_untrusted(f"Make this change?\n{receipt.text}")
+    call.progress |= Checkpoint(jobs_saved=True)
+    return call.show(receipt)
 
 
 def _read_new_job(given: Fields, moment: Moment, request: ReadRequest | None) -> Fields:

@@ -2,7 +2,8 @@
 
 The fields come from `JobSpec`, so a new one is offered and accepted with no change here. The parts
 of `check` are `check_url` and so on, those of a schedule keep their names, and `when` stands for
-any schedule by the clock. The nested form that `cron export` writes is accepted too.
+any schedule by the clock. `after_done` is that kind's `every`. The nested form that
+`cron export` writes is accepted too.
 """
 
 import re
@@ -21,12 +22,15 @@ from wakeful.core.errors import UserError
 from wakeful.core.time.zones import zone_named
 from wakeful.core.validation import suggest
 from wakeful.scheduler.jobs.spec import JobSpec
+from wakeful.scheduler.schedules.cron import CronSchedule
 from wakeful.scheduler.schedules.words.reader import Question, read_reminder
 
 Fields = dict[str, Any]
 
+_RULE = "FREQ=DAILY;INTERVAL=3;BYHOUR=9"
 HINTS = {
-    "when": "English words (in 20 min, friday 6pm, every day at 9am), 2027-03-14 15:00, or cron",
+    "when": "English words (in 20 min, friday 6pm, every day at 9am), 2027-03-14 15:00, cron; "
+    f"every N days or weeks: {_RULE}",
     "say": "A reminder's fixed text",
     "prompt": "Or a self-contained task, run unattended: it cannot ask or change jobs",
     "command": "Or shell",
@@ -37,10 +41,11 @@ HINTS = {
     "session_mode": "main sees this chat",
     "tools": "Must list Bash to use it",
     "event_type": "Instead of when",
+    "after_done": "Or 3d after each Done",
     "ready_by": "Deliver on the dot",
 }
-NOT_OFFERED = {"expr", "every_ms", "at", "in", "session_id"}
-"""`when` says the first four more easily, and a model knows no session's id."""
+NOT_OFFERED = {"expr", "rule", "every_ms", "at", "in", "session_id"}
+"""`when` says the first five more easily, and a model knows no session's id."""
 # With no examples, which a small model would copy.
 _SHORT_HINTS = {
     "prompt": "The task to do then",
@@ -49,7 +54,9 @@ _SHORT_HINTS = {
 }
 _SHORT_UPDATE = ("when", "say", "prompt", "enabled")
 # Listing every field a second time would add a tenth to each request.
-_OFTEN_CHANGED = (*_SHORT_UPDATE, "command", "deliver", "nag", "until", "timezone")
+_OFTEN_CHANGED = (*_SHORT_UPDATE, "paused_until", "command", "deliver", "nag", "until", "timezone")
+_PAUSING = ("enabled", "paused_until")
+_PAUSE_HINT = "Resumes itself; name * = all"
 _OWNERS = {"workspace"}
 _COMMANDS = {"command", "check_command"}
 _NEEDED = {"name", "when", "schedule", "prompt", "say", "command", "enabled"}
@@ -57,12 +64,13 @@ _OWN_WORDS = {"name", "new_name", "prompt", "say", *_COMMANDS}
 
 _TEXT = {"type": "string"}
 _TEXTS = {"type": "array", "items": _TEXT}
-_OTHER_WHENS = {"time": "{}", "cron": "{}", "every": "every {}"}
+_OTHER_WHENS = {"time": "{}", "cron": "{}", "rrule": "{}", "every": "every {}"}
 _NOTHING = re.compile(r"\s*(null|0+ ?[a-z]{0,7})?\s*", re.IGNORECASE)
 _CRON = re.compile(r"@\w+|[\d*,/-]+ [\d*,/-]+ [\d*,/?LW-]+( [\w*,/?#-]+){2,3}")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?", re.IGNORECASE)
 _HOW_TO_SAY_WHEN = (
-    'Write it like "in 20 minutes", "every monday at 9am", "2027-03-14 15:00" or "0 9 * * MON".'
+    'Write it like "in 20 minutes", "every monday at 9am", "2027-03-14 15:00", "0 9 * * MON" '
+    f'or "{_RULE}".'
 )
 
 
@@ -101,6 +109,7 @@ def _parts() -> dict[str, _Part]:
         prefix = "" if field == "schedule" else f"{field}_"
         parts |= {prefix + key: _Part(field, key, one) for key, one in inner.items()}
     del parts["kind"]
+    parts["after_done"] = parts.pop("every")
     return parts
 
 
@@ -130,12 +139,13 @@ def offered_by_update(audience: Audience) -> Schema:
     names = _SHORT_UPDATE if audience.has_small_context else _OFTEN_CHANGED
     fields = {name: _shown(name) for name in ("name", *names) if name not in _refused(audience)}
     if not audience.has_small_context:
+        fields["paused_until"] = fields["paused_until"] | {"description": _PAUSE_HINT}
         fields |= {"new_name": _TEXT, "reset": _TEXTS}
     return {"type": "object", "properties": fields, "required": ["name"]}
 
 
 def _offered(audience: Audience) -> list[str]:
-    hidden = NOT_OFFERED | _refused(audience) | {"enabled"}
+    hidden = NOT_OFFERED | _refused(audience) | set(_PAUSING)
     names = dict.fromkeys(("name", "when", "say", "prompt", *_parts()))
     return [name for name in names if name not in hidden]
 
@@ -187,9 +197,34 @@ def read_changes(arguments: Fields, old: JobSpec | None, moment: Moment) -> Fiel
     return changes
 
 
+def read_pause_of_all(arguments: Fields) -> tuple[bool, str | None]:
+    """Whether all jobs are to be paused rather than resumed, and until when."""
+    given = _given(arguments)
+    until, enabled = given.get("paused_until"), given.get("enabled")
+    others = [value for name, value in given.items() if name not in _PAUSING and _is_set(value)]
+    if others or not (until or isinstance(enabled, bool)):
+        raise UserError("With the name *, give only paused_until or enabled.")
+    return bool(until) or not enabled, str(until) if until else None
+
+
+def refuse_steps_of_days(spec: JobSpec | None, said: str) -> None:
+    """A model writes `*/3` for "every 3 days". A person who wrote it themselves means it."""
+    schedule = spec.schedule if spec else None
+    if not isinstance(schedule, CronSchedule) or schedule.expr.startswith("@"):
+        return
+    day_of_month = schedule.expr.split()[-3]
+    if re.fullmatch(r"(\*|1|1-31)/([2-9]|\d\d)", day_of_month) and day_of_month not in said:
+        raise UserError(
+            f"Not saved: {day_of_month} starts again each month, so its gaps are uneven. "
+            f'Give `when` as a rule, like "{_RULE}".'
+        )
+
+
 def _given(arguments: Fields) -> Fields:
     """Without the blanks that only a job's fields reveal, such as a `nag` of "0m"."""
     given = {name: value for name, value in arguments.items() if not _is_filler(name, value)}
+    if str(given.get("kind")).lower() == "after_done" and "every" in given:
+        given["after_done"] = given.pop("every")
     for name, wording in _OTHER_WHENS.items():
         if name in given and "when" not in given:
             given["when"] = wording.format(given.pop(name))
@@ -229,6 +264,8 @@ def _read(given: Fields, old: JobSpec | None, moment: Moment) -> Fields:
         fields["schedule"] = _with_kind(fields["schedule"])
     if "when" not in given:
         return fields
+    if "after_done" in given:
+        raise UserError("With after_done, leave `when` out. `starts` gives its first time.")
     if "schedule" in fields:
         raise UserError("Give the time only in `when`; for an event, leave `when` out.")
     if "timezone" in fields:
@@ -297,6 +334,8 @@ def _read_when(text: str, moment: Moment) -> Fields:
     text = " ".join(text.split())
     if _CRON.fullmatch(text):
         return {"schedule": {"kind": "cron", "expr": text}}
+    if "FREQ=" in text.upper():
+        return {"schedule": {"kind": "rrule", "rule": text}}
     if _ISO_TIME.fullmatch(text):
         return {"schedule": {"kind": "one_shot", "at": text}}
     read = read_reminder(

@@ -55,7 +55,11 @@ class WakeupTools(ToolFamily):
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
 
-    @tool("ScheduleWakeup", "Wake yourself once, later, in this same conversation.", atomic=True)
+    @tool(
+        "ScheduleWakeup",
+        "Wake yourself once, later, in this conversation. You cannot change jobs then.",
+        atomic=True,
+    )
     async def _schedule(self, call: Call, arguments: WakeupArguments) -> str:
         turn, scheduler = call.turn, self._scheduler
         made = turn.run.checkpoint.wakeups

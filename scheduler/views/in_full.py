@@ -7,10 +7,11 @@ from wakeful.core.time.zones import zone_label
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.schedules.event import EventSchedule
 from wakeful.scheduler.tables import Job
-from wakeful.scheduler.views.text import describe_schedule
+from wakeful.scheduler.views.text import describe_schedule, describe_state
 
 _BODIES = {"command": "Runs this command", "prompt": "Asks the agent", "say": "Says"}
 _SAID_ALREADY = {"name", "schedule", "timezone", "until", "max_runs", "deliver", "check", *_BODIES}
+_SAID_ALREADY |= {"starts", "holidays", "region"}
 _LABELS = {"tools": "May use", "workspace": "Works in", "nag": "Repeats until Done, every"}
 
 
@@ -28,7 +29,7 @@ def describe_in_full(job: Job, destination: str, now: datetime) -> str:
         ("To", destination),
         *((f"Its {place.kind}", place.target) for place in spec.files_and_webhooks),
         *_other_fields(spec),
-        *([] if job.enabled else [("State", "paused")]),
+        *([] if job.enabled else [("State", describe_state(job, now))]),
     ]
     lines = [f"{label}: {text}".replace("\n", "\n    ") for label, text in facts]
     label = next(label for field, label in _BODIES.items() if getattr(spec, field))

@@ -5,7 +5,9 @@ import json
 import pytest
 from mcp import Client
 
+from tests.agent.conftest import question
 from tests.support.homes import MEMBER
+from tests.support.models import call
 from wakeful.agent.tools.cron_arguments import HINTS, NOT_OFFERED
 from wakeful.agent.tools.tool import Audience
 from wakeful.gateway.mcp_server import SchedulingTools
@@ -14,6 +16,8 @@ from wakeful.scheduler.tables import Job
 
 NINE = {"kind": "cron", "expr": "0 9 * * *"}
 TWO_HOURS = {"kind": "interval", "every_ms": 7_200_000}
+RULE = {"kind": "rrule", "rule": "FREQ=DAILY;INTERVAL=3;BYHOUR=9"}
+AFTER_DONE = {"kind": "after_done", "every": "3d"}
 BLANKS = {"string": "", "array": [], "object": {}, "integer": 0, "boolean": None}
 PILLS = {"cron": "0 8 * * *", "timezone": "Asia/Tokyo", "until": "2027-06-01", "nag": "10m"}
 
@@ -52,6 +56,11 @@ async def test_a_time_is_taken_in_every_form(cron):
         ({"when": "tomorrow at 5pm", "timezone": "asia/tokyo"}, once),
         ({"Schedule": "Every 2 hours"}, TWO_HOURS),
         ({"every": "2h"}, TWO_HOURS),
+        ({"when": "RRULE:freq=daily;interval=3;byhour=9"}, RULE),
+        ({"rrule": RULE["rule"]}, RULE),
+        (RULE, RULE),
+        ({"after_done": "3d"}, AFTER_DONE),
+        (AFTER_DONE, AFTER_DONE),
         ({"cron": "0 9 * * *"}, NINE),
         ({"kind": "interval", "every_ms": "7200000"}, TWO_HOURS),
         ({"schedule": TWO_HOURS | {"at": None, "in": "0m", "cooldown_ms": 0}}, TWO_HOURS),
@@ -119,6 +128,59 @@ async def test_a_job_without_a_name_is_named_after_its_text(cron):
     assert [job.name for job in await Job.all().order_by("id")] == ["Tea", "Tea 2"]
 
 
+async def test_one_time_is_skipped_or_moved(app, cron):
+    await app.add("pills", say="Pills", cron="0 9 * * *")
+    assert "Skipped Sat 9 Jan 09:00" in await cron("CronSkip", name="pills", day="", move_to=None)
+    moved = await cron("CronSkip", name="pills", day="monday", move_to="10")
+    assert "Moved Mon 11 Jan 09:00 to Mon 11 Jan 10:00" in moved
+    assert "no time to come" in await cron("CronSkip", name="pills", day="tomorrow")
+    assert (await stored("pills"))["schedule"] == NINE
+
+
+async def test_a_star_pauses_and_resumes_all_of_ones_own_jobs(app, cron):
+    for name, actor in (("a", app.owner), ("b", app.owner), ("theirs", app.member)):
+        await app.add(name, actor, say="Now", cron="0 9 * * *")
+    filler = blanks(app, "CronUpdate") | {"name": "*"}
+    assert "give only paused_until" in await cron("CronUpdate", name="*", say="Later")
+    assert "Paused 2 jobs." in await cron("CronUpdate", **filler | {"paused_until": "the 20th"})
+    assert [job.enabled for job in await Job.all().order_by("id")] == [False, False, True]
+    assert "Resumed 2 jobs." in await cron("CronUpdate", name="*", enabled=True)
+    assert "paused until Wed 20 Jan" in await cron("CronUpdate", name="a", paused_until="20 Jan")
+
+
+async def test_a_step_of_days_in_cron_is_refused_unless_the_person_wrote_it(app, model):
+    for said, result in (("water them now and then", "as a rule"), ("use 0 9 */3 * *", "Sched")):
+        model.script(call("CronAdd", say="Water", when="0 9 */3 * *"), "ok")
+        await app.chat(said)
+        assert result in model.requests[-1].tool_results[-1]
+
+
+async def test_holidays_do_not_make_it_another_time_than_was_named(app, model):
+    await app.advance(to="2027-03-26T12:00:00Z")
+    model.script(call("CronAdd", say="Stand up", when="0 8 * * MON-FRI", holidays="skip"), "ok")
+    await app.chat("remind me every weekday at 8am to stand up")
+    assert "Next: Tue 30 Mar 08:00" in model.requests[-1].tool_results[-1]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        call("CronSkip", name="pills"),
+        call("CronUpdate", name="*", paused_until="monday"),
+        call("SetTimezone", zone="Asia/Tokyo", until="monday"),
+    ],
+)
+async def test_after_outside_text_a_change_of_times_waits_for_leave(app, model, change):
+    due = (await app.add("pills", say="Pills", cron="0 9 * * *")).next_run_at
+    model.script(change, "ok")
+    await app.say("see to this", untrusted=True)
+    assert "asking first" in await question(app)
+    assert (await Job.get()).next_run_at == due
+    await app.press("Allow")
+    await app.settle()
+    assert (await Job.get()).next_run_at != due
+
+
 async def test_runs_are_told_in_local_time(app, cron):
     await app.add("tea", say="Tea", in_="1m")
     await app.advance(60)
@@ -130,7 +192,7 @@ async def test_every_job_field_is_offered_flat_unless_it_is_left_out_on_purpose(
     add, update = offered(app, "CronAdd"), offered(app, "CronUpdate")
     flattened = {"schedule", "check"}
     assert JobSpec.model_fields.keys() - {*add, *update} - NOT_OFFERED == flattened
-    assert update.keys() - add.keys() == {"enabled", "new_name", "reset"}
+    assert update.keys() - add.keys() == {"enabled", "paused_until", "new_name", "reset"}
     assert HINTS.keys() <= add.keys()
     assert all("type" in field and "properties" not in field for field in add.values())
 
