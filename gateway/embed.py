@@ -164,11 +164,11 @@ class Automation:
     async def add_job(self, job: Mapping[str, Any] | None = None, /, **fields: Any) -> JobView:
         """It takes the fields of a job, as `cron import` does."""
         spec = JobSpec.parse({**(job or {}), **fields})
-        return await self._change(lambda it, owner: it.jobs.add(spec, owner))
+        return await self._save(lambda it, owner: it.jobs.add(spec, owner))
 
     async def update_job(self, job: Ref, /, **fields: Any) -> JobView:
         """None resets a field."""
-        return await self._change(lambda it, owner: it.jobs.update(job, fields, owner))
+        return await self._save(lambda it, owner: it.jobs.update(job, fields, owner))
 
     async def remove_job(self, job: Ref) -> None:
         store = self._runtime().store
@@ -254,6 +254,13 @@ class Automation:
     ) -> JobView:
         store = self._runtime().store
         return store.scheduler.view_job((await self._inside(act(store.scheduler, store.owner))).job)
+
+    async def _save(
+        self, act: Callable[[Scheduler, Actor], Coroutine[Any, Any, Change]]
+    ) -> JobView:
+        store = self._runtime().store
+        change = await self._inside(act(store.scheduler, store.owner))
+        return await self._inside(store.scheduler.view_saved(change))
 
     async def _change_many(
         self, act: Callable[[Bulk, Actor], Coroutine[Any, Any, BulkResult]]

@@ -14,7 +14,7 @@ from mcp.server.stdio import stdio_server
 
 from wakeful.agent.tools.arguments import find_tool
 from wakeful.agent.tools.cron import CronTools
-from wakeful.agent.tools.tool import Audience, Caller
+from wakeful.agent.tools.tool import Audience, Caller, TrialNeededError
 from wakeful.core.errors import UserError, WorkError
 from wakeful.gateway.store import Store
 from wakeful.scheduler.actor import Actor
@@ -29,6 +29,7 @@ class _ClientCall:
     """A `Caller` with no chat. The client asks its user itself, and shows them the result."""
 
     actor: Actor
+    warnings: list[str] | None = None
     turn: None = None
     progress: Checkpoint = field(default_factory=Checkpoint)
 
@@ -86,9 +87,16 @@ class SchedulingTools:
 
     async def _run(self, name: str, given: dict[str, Any] | None) -> str:
         tool = self._tools[find_tool(name, self._tools)]
-        call: Caller = _ClientCall(await self._owner())
-        async with self._db.transaction():
-            result = await tool.run(call, tool.read(given))
+        owner = await self._owner()
+
+        async def attempt(call: Caller) -> str:
+            async with self._db.transaction():
+                return await tool.run(call, tool.read(given))
+
+        try:
+            result = await attempt(_ClientCall(owner))
+        except TrialNeededError as needed:
+            result = await attempt(_ClientCall(owner, await needed.trial()))
         if tool.chat_only and not await self._db.cluster.has_server():
             return f"{result}\n{_NOT_RUNNING}"
         return result

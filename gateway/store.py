@@ -13,6 +13,7 @@ from wakeful.core.home import Home
 from wakeful.core.users import People, Person
 from wakeful.gateway.config.config import Config
 from wakeful.gateway.config.first_start import open_home
+from wakeful.gateway.inspector import JobInspector
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.spec import JobSpec
 from wakeful.scheduler.scheduler import Scheduler
@@ -58,4 +59,5 @@ async def open_store(home: Home, clock: Clock | None = None) -> AsyncIterator[St
         context = Context(home, clock or Clock(), db, people, config.secrets)
         await follow_server(context)
         await convert_daily_spend(context)
-        yield Store(config, context, Scheduler(context, lambda: config.settings.scheduler, vet))
+        scheduler = Scheduler(context, lambda: config.settings.scheduler, vet, JobInspector(config))
+        yield Store(config, context, scheduler)

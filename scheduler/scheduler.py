@@ -14,7 +14,7 @@ from wakeful.scheduler.jobs.bulk import Bulk
 from wakeful.scheduler.jobs.editor import JobEditor
 from wakeful.scheduler.jobs.from_files import JobsFromFiles
 from wakeful.scheduler.jobs.rules import Vet
-from wakeful.scheduler.jobs.service import Jobs
+from wakeful.scheduler.jobs.service import Change, Jobs
 from wakeful.scheduler.jobs.slots import Slots
 from wakeful.scheduler.jobs.zones import Zones
 from wakeful.scheduler.outbox import destinations
@@ -28,11 +28,16 @@ from wakeful.scheduler.timekeeping.timekeeper import Timekeeper
 from wakeful.scheduler.views.json import JobView, RunView, job_view, run_view
 from wakeful.scheduler.views.receipts import Receipts
 from wakeful.scheduler.views.text import Notice
+from wakeful.scheduler.views.warnings import Inspector, Warnings
 
 
 class Scheduler:
     def __init__(
-        self, context: Context, settings: Callable[[], SchedulerSettings], vet: Vet
+        self,
+        context: Context,
+        settings: Callable[[], SchedulerSettings],
+        vet: Vet,
+        inspector: Inspector,
     ) -> None:
         self.context = context
         self.settings = settings
@@ -48,7 +53,8 @@ class Scheduler:
         self.bulk = Bulk(context, self.jobs, zones)
         self.authors = Authors(context, self.outbox, zones)
         self.timekeeper = Timekeeper(context, self.outbox)
-        self.receipts = Receipts(context, settings)
+        self.warnings = Warnings(inspector)
+        self.receipts = Receipts(context, settings, self.warnings)
 
     def destinations(self, request: RunRequest, author: Person) -> list[Destination]:
         deliver = request.action.deliver or self.settings().default_deliver
@@ -64,8 +70,12 @@ class Scheduler:
             raise UserError(f"{error} Send /timezone and the name.") from None
         return self.receipts.for_zone(await self.bulk.set_zone(person, zone))
 
-    def view_job(self, job: Job) -> JobView:
-        return job_view(job, self.settings())
+    def view_job(self, job: Job, found: Sequence[str] = ()) -> JobView:
+        return job_view(job, self.settings(), [*self.warnings.of(job), *found])
+
+    async def view_saved(self, change: Change) -> JobView:
+        """A job that was just added or edited, once it is tried. Not for use in a transaction."""
+        return self.view_job(change.job, (await self.warnings.added_to(change)).warnings)
 
     async def view_runs(self, runs: Sequence[Run]) -> list[RunView]:
         deliveries = defaultdict(list)

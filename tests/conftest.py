@@ -12,6 +12,7 @@ from tests.support.postgres import PostgresServer, find_programs
 from tests.support.process import Wakeful
 from tests.support.telegram import FakeTelegram
 from wakeful.core.home import Home
+from wakeful.core.http.addresses import system_resolver
 from wakeful.gateway.store import open_store
 
 
@@ -59,6 +60,19 @@ def _own_environment(request, monkeypatch):
         for name in list(os.environ):
             if name.startswith(("WAKEFUL_", "TELEGRAM_")) or name.endswith("_API_KEY"):
                 monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_hosts(request, monkeypatch):
+    """A watch is tried as it is saved, which must not take a test beyond this machine."""
+
+    async def only_localhost(host, port):
+        return await system_resolver(host, port) if host == "localhost" else []
+
+    if not request.node.get_closest_marker("live"):
+        monkeypatch.setattr("wakeful.core.http.client.system_resolver", only_localhost)
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            monkeypatch.delenv(name)
 
 
 def _migrate(home):

@@ -9,6 +9,8 @@ from wakeful.core.validation import StrictModel
 
 TOKEN_VARIABLE = "WAKEFUL_WEB_TOKEN"
 
+HOOK_SECRETS = {"github": "WAKEFUL_GITHUB_SECRET", "linear": "WAKEFUL_LINEAR_SECRET"}
+
 
 class WebSettings(StrictModel):
     enabled: bool = True

@@ -14,9 +14,10 @@ from wakeful.web.credentials import is_same
 from wakeful.web.errors import UnauthorizedError
 from wakeful.web.routing import Web, parse_json, read_body
 from wakeful.web.services import Services
+from wakeful.web.settings import HOOK_SECRETS
 
-GITHUB_SECRET = "WAKEFUL_GITHUB_SECRET"
-LINEAR_SECRET = "WAKEFUL_LINEAR_SECRET"
+GITHUB_SECRET = HOOK_SECRETS["github"]
+LINEAR_SECRET = HOOK_SECRETS["linear"]
 LINEAR_REPLAY_WINDOW_MS = 60_000
 
 # Every success is a 200, because Linear retries on any other status.

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -16,7 +18,14 @@ from wakeful.agent.reminders.read_request import (
 from wakeful.agent.reminders.saving import named_after_its_text
 from wakeful.agent.tools import cron_arguments
 from wakeful.agent.tools.cron_arguments import Fields, Moment, NoTimeError
-from wakeful.agent.tools.tool import AnyArguments, Caller, NoArguments, ToolFamily, tool
+from wakeful.agent.tools.tool import (
+    AnyArguments,
+    Caller,
+    NoArguments,
+    ToolFamily,
+    TrialNeededError,
+    tool,
+)
 from wakeful.agent.trust.marks import is_taken_from
 from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.errors import NotAllowedError
@@ -228,6 +237,9 @@ class CronTools(ToolFamily):
             call.approves(f"Save this job?\n{in_full}")
         elif change.kind != "unchanged" and not _is_own_reminder(change, call.turn):
             call.confirm_if_untrusted(f"Save this job?\n{in_full}")
+        if call.warnings is None and self._scheduler.warnings.needs_trying(change):
+            raise TrialNeededError(partial(self._scheduler.warnings.try_out, job))
+        change = replace(change, warnings=call.warnings or ())
         call.progress |= Checkpoint(jobs_saved=True)
         result = call.show(self._scheduler.receipts.write(change, _reader(call)))
         if needs_approval and not job.approved:

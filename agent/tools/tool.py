@@ -52,10 +52,22 @@ class ApprovalNeededError(Exception):
         self.subject = subject
 
 
+class TrialNeededError(Exception):
+    """The call is rolled back, and made again with the `warnings` that this trial gives.
+
+    So no transaction waits for the network, and nothing is fetched that has not been allowed.
+    """
+
+    def __init__(self, trial: Callable[[], Awaitable[list[str]]]) -> None:
+        super().__init__()
+        self.trial = trial
+
+
 class Caller(Protocol):
     """What a scheduling tool needs of whoever calls it: a turn, or an outside MCP client."""
 
     progress: Checkpoint
+    warnings: list[str] | None
 
     @property
     def turn(self) -> Turn | None: ...
@@ -84,6 +96,8 @@ class Call:
     """An earlier attempt may have begun it."""
     steered: bool = False
     """The model had outside text before it when it wrote this call."""
+    warnings: list[str] | None = None
+    """What the trial found that this call has asked for."""
     notices: list[Notice] = field(default_factory=list)
     progress: Checkpoint = field(default_factory=Checkpoint)
     shown: ShownFile | None = None

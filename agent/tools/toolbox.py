@@ -24,6 +24,7 @@ from wakeful.agent.tools.tool import (
     Audience,
     Call,
     Tool,
+    TrialNeededError,
 )
 from wakeful.agent.trust.allowances import is_allowed
 from wakeful.agent.trust.marks import untrusted
@@ -117,6 +118,15 @@ class Toolbox:
             call.confirm_use_of(tool.name, f"Call {tool.name}?\n{asked.arguments}")
         if tool.reads_outside:  # First, since even an error may quote the outside.
             await self._sessions.mark(call.turn, Checkpoint(untrusted=True))
+        try:
+            return await self._attempt(tool, call, asked, arguments)
+        except TrialNeededError as needed:
+            tried = replace(call, warnings=await needed.trial(), notices=[], progress=Checkpoint())
+        return await self._attempt(tool, tried, asked, arguments)
+
+    async def _attempt(
+        self, tool: Tool[Any], call: Call, asked: ToolCall, arguments: object
+    ) -> Entry:
         async with self._db.transaction() if tool.atomic else nullcontext():
             result = self._bound(await tool.run(call, arguments))
             return await self._save(

@@ -100,6 +100,10 @@ class Network:
             await response.aclose()
         require_success(response, target.host, self._clock.now())
 
+    async def check_address(self, url: str) -> None:
+        """Raise what a request would raise before it connects. Nothing is sent."""
+        await self._route(await _parse_first(url))
+
     async def close(self) -> None:
         for transport in self._transports.values():
             await transport.aclose()

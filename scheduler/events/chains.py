@@ -11,6 +11,7 @@ LONGEST_CHAIN = 10
 MOST_FOLLOWERS = 100
 """Runs in all the branches of a chain, not counting the first and those that it starts itself."""
 SUCCEEDED, FAILED = f"job.{Status.SUCCEEDED}", f"job.{Status.FAILED}"
+PAYLOAD_KEYS = ("job", "job_id", "run_id", "status", "has_output", "output", "error")
 _NAMING_KEYS = ("job", "job_id")
 
 

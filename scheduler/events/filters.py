@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 
+from wakeful.scheduler.schedules.event import without_stray_spaces
+
 # So that `repository: org/repo` and `labels: bug` match the objects that services send there.
 _NAMING_KEYS = ("full_name", "name", "login", "key", "id")
 
 
 def type_patterns(event_type: str) -> list[str]:
     """What a job that gets this type may wait for, as `github.pull_request.*`, in lower case."""
-    parts = event_type.lower().split(".")
-    return [".".join(parts), *(".".join([*parts[:n], "*"]) for n in range(len(parts)))]
+    parts = without_stray_spaces(event_type).lower().split(".")
+    exact = dict.fromkeys((".".join(parts), event_type.lower()))
+    return [*exact, *(".".join([*parts[:n], "*"]) for n in range(len(parts)))]
 
 
 def passes(filters: Mapping[str, object], payload: object) -> bool:

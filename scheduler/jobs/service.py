@@ -1,5 +1,6 @@
 """The one service that changes jobs. Tools, commands, buttons, the CLI and HTTP all call it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal
@@ -41,6 +42,8 @@ class Change:
     """The job as it was, if its fields were set."""
     override: Skip | Move | None = None
     """What was skipped or moved."""
+    warnings: Sequence[str] = ()
+    """What a trial of the job has found."""
 
 
 class _Pausing(StrictModel):

@@ -180,6 +180,10 @@ class Action(StrictModel):
         return [Destination(item) for item in named if isinstance(item, str)]
 
     @property
+    def watches_page(self) -> bool:
+        return bool(self.check and self.check.url)
+
+    @property
     def is_instant(self) -> bool:
         """Fixed text with nothing to look up first, which never has to wait its turn."""
         return self.say is not None and self.check is None

@@ -5,12 +5,16 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from wakeful.core.time.durations import describe_duration
 from wakeful.scheduler.schedules.base import MAX_MS, BaseSchedule, Trigger
 
 MAX_EVENT_TYPE_LENGTH = 200
+
+
+def without_stray_spaces(event_type: str) -> str:
+    return ".".join(part.strip() for part in event_type.split("."))
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,11 @@ class EventSchedule(BaseSchedule):
     filters: dict[str, Any] = {}
     debounce_ms: int = Field(0, ge=0, le=MAX_MS)
     cooldown_ms: int = Field(0, ge=0, le=MAX_MS)
+
+    @field_validator("event_type")
+    @classmethod
+    def _tidy(cls, event_type: str) -> str:
+        return without_stray_spaces(event_type) or event_type
 
     def trigger(self, zone: ZoneInfo, anchor: datetime) -> Trigger:
         return EventTrigger()

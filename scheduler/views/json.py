@@ -30,6 +30,7 @@ class _JobFacts(TypedDict):
     paused_reason: str | None
     last_error: str | None
     last_status: StatusName | None
+    warnings: list[str]
 
 
 READ_ONLY_FIELDS = frozenset(_JobFacts.__annotations__)
@@ -81,7 +82,7 @@ class EventView(TypedDict):
     received_at: IsoTime
 
 
-def job_view(job: Job, settings: SchedulerSettings) -> JobView:
+def job_view(job: Job, settings: SchedulerSettings, warnings: list[str]) -> JobView:
     view: dict[str, Any] = {"id": job.id, "name": job.name, "schedule": None}
     if spec := job.readable_spec:
         view |= spec.model_dump(mode="json")
@@ -103,6 +104,7 @@ def job_view(job: Job, settings: SchedulerSettings) -> JobView:
         paused_reason=job.paused_reason,
         last_error=job.problem or job.last_error,
         last_status=job.last_status,
+        warnings=warnings,
     )
     return cast(JobView, {**view, "name": job.name, **pause, **facts})
 

@@ -18,6 +18,7 @@ from wakeful.scheduler.schedules.overrides import Move, Skip, read_overrides
 from wakeful.scheduler.settings import SchedulerSettings
 from wakeful.scheduler.tables import Job
 from wakeful.scheduler.views.text import Notice, describe_schedule, describe_state, next_times
+from wakeful.scheduler.views.warnings import Warnings
 
 _HEADINGS = {"created": "Scheduled", "updated": "Updated", "unchanged": "Already set"}
 _BULK_HEADINGS = {
@@ -30,7 +31,10 @@ _MOST_LISTED = 20
 
 
 class Receipts:
-    def __init__(self, context: Context, settings: Callable[[], SchedulerSettings]) -> None:
+    def __init__(
+        self, context: Context, settings: Callable[[], SchedulerSettings], warnings: Warnings
+    ) -> None:
+        self._warnings = warnings
         self._context = context
         self._settings = settings
 
@@ -41,6 +45,7 @@ class Receipts:
             heading = "Skipped" if isinstance(change.override, Skip) else "Moved"
             heading += f" {_describe_override(change.override, job, now)}"
         lines = [f"{heading}: {job.name}", *self.details(job, actor), *_losses(change, now)]
+        lines += _warned(change.warnings)
         if change.took_over:
             lines.append("You are now its author: it runs with your rights.")
         if self.asks_for_zone(job):
@@ -91,7 +96,7 @@ class Receipts:
         if spec.prompt and spec.session_mode == "main" and not self._may_read_chat(job, actor):
             lines.append("It will not see the chat, since its result goes beyond it.")
         caution = spec.schedule.caution()
-        return [*lines, caution] if caution else lines
+        return [*lines, *([caution] if caution else []), *_warned(self._warnings.of(job))]
 
     def destination(self, job: Job, actor: Actor) -> str:
         people = self._context.people
@@ -125,6 +130,10 @@ class Receipts:
             end = describe_moment(change.until, change.zone, now)
             lines.append(f"After {end} it is {zone_label(change.home.key)} again.")
         return lines
+
+
+def _warned(warnings: Sequence[str]) -> list[str]:
+    return [f"Warning: {warning}" for warning in warnings]
 
 
 def _timing(job: Job, now: datetime) -> Iterator[str]:

@@ -86,7 +86,7 @@ async def add_job(spec: NewJob, web: Web, response: Response) -> JobView:
     """Answers 200 if the very same job exists already."""
     change = await web.scheduler.jobs.add(spec, web.owner)
     response.status_code = 201 if change.kind == "created" else 200
-    return web.scheduler.view_job(change.job)
+    return await web.scheduler.view_saved(change)
 
 
 @router.get("/jobs/{job}")
@@ -98,7 +98,7 @@ async def get_job(ref: JobRef, web: Web) -> JobView:
 async def update_job(ref: JobRef, changes: Annotated[dict[str, Any], Body()], web: Web) -> JobView:
     """Sets the fields of NewJob that are given. Null resets one to its default."""
     change = await web.scheduler.jobs.update(ref, _writable(changes), web.owner)
-    return web.scheduler.view_job(change.job)
+    return await web.scheduler.view_saved(change)
 
 
 @router.delete("/jobs/{job}", status_code=204)

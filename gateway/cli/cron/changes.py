@@ -40,7 +40,8 @@ async def add(
     """
     spec = JobSpec.parse({"name": name} | completed(options.fields(), {}))
     async with open_jobs() as store:
-        _show(store, await store.scheduler.jobs.add(spec, store.owner), as_json=as_json)
+        change = await store.scheduler.jobs.add(spec, store.owner)
+        _show(store, await store.scheduler.warnings.added_to(change), as_json=as_json)
         if not as_json:
             await warn_unless_running(store)
 
@@ -64,7 +65,7 @@ async def update(
         job = await store.scheduler.jobs.find(name, store.owner)
         changes = completed(changes, spec.as_data()) if (spec := job.readable_spec) else changes
         change = await store.scheduler.jobs.update(job.id, changes, store.owner)
-        _show(store, change, as_json=as_json)
+        _show(store, await store.scheduler.warnings.added_to(change), as_json=as_json)
 
 
 async def skip(name: JobName, day: _Day = None, as_json: AsJson = False) -> None:
@@ -153,7 +154,7 @@ def _resettable(word: str) -> str:
 
 def _show(store: Store, change: Change, *, as_json: bool) -> None:
     if as_json:
-        say_json(store.scheduler.view_job(change.job))
+        say_json(store.scheduler.view_job(change.job, change.warnings))
     else:
         say(store.scheduler.receipts.write(change, store.owner).text)
 

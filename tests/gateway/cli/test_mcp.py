@@ -37,7 +37,7 @@ async def test_it_has_a_chats_limits_and_errors_that_it_can_act_on(connect):
     often = {"kind": "interval", "every_ms": 1000}
     async with connect() as client:
         refusal = await use(client, "CronAdd", name="a", schedule=often, prompt="Think")
-        assert refusal.startswith("Error: A job that calls the model")
+        assert refusal.startswith("Error: A job that is made in a chat")
         assert "Did you mean 'say'" in await use(client, "CronAdd", name="a", sai="hi")
         assert "Did you mean 'CronAdd'" in await use(client, "CronAd")
 
@@ -60,7 +60,7 @@ async def test_the_real_command_offers_the_agents_own_tools(app, home, tmp_path)
             await use(client, "CronAdd", name="a", schedule=HOURLY, say="hi")
 
     assert set(tools) == {
-        f"Cron{verb}" for verb in ("Add", "Update", "List", "Remove", "Run", "Runs")
+        f"Cron{verb}" for verb in ("Add", "Update", "Skip", "List", "Remove", "Run", "Runs")
     }
     own = app.agent.toolbox.tools["CronAdd"].spec(Audience.of(app.people.owner))
     assert tools["CronAdd"].input_schema == own.parameters

@@ -62,6 +62,7 @@ export async function jobForm({ id }) {
       const saved = await (id
         ? request("PATCH", `/api/jobs/${id}`, changes())
         : post("/jobs", changes()));
+      if (saved.warnings.length) alert(["Saved, but:", ...saved.warnings].join("\n\n"));
       location.hash = `#/jobs/${saved.id}`;
     } catch (error) {
       problem.textContent = error.message;

@@ -83,9 +83,10 @@ export function outcomes(card) {
   return h(".outcomes", { role: "img", "aria-label": label }, card.outcomes.map(mark));
 }
 
-export function troubles({ paused_reason, last_error }) {
+export function troubles({ paused_reason, last_error, warnings }) {
   const isSaid = paused_reason?.includes(last_error);
   return [
+    ...warnings.map((warning) => h("p.caution", warning)),
     paused_reason && h("p.caution", paused_reason),
     last_error && !isSaid && h("p.problem", last_error),
   ];
