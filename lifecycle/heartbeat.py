@@ -64,9 +64,9 @@ class Heartbeat(ToolFamily):
         self._agent = agent
         self._settings = settings
 
-    async def sync(self) -> None:
-        """A person's own checklist has a job only while it holds something."""
-        await self._job_of(self._shared)
+    async def sync(self) -> Job:
+        """Gives the shared checklist's job. A person's own has one only while it holds checks."""
+        shared = await self._job_of(self._shared)
         people, from_files = self._context.people, self._scheduler.jobs_from_files
         everyone = filter(None, map(people.find, people.allowed_ids or [people.owner.id]))
         in_use = [one for one in map(self._own, everyone) if self._has_content(one)]
@@ -76,12 +76,13 @@ class Heartbeat(ToolFamily):
                 await from_files.drop(job.source)
         for checklist in in_use:
             await self._job_of(checklist)
+        return shared
 
     async def start(self) -> Run:
         """A beat now, whatever the hour: the shared one, unless only the owner's own has checks."""
-        return (
-            await self._start(self._checklists_of(self._context.people.owner) or [self._shared])
-        )[0]
+        in_use = self._checklists_of(self._context.people.owner)
+        (run,) = await self._start(in_use[:1] or [self._shared])
+        return run
 
     async def execute(self, run: Run) -> Result:
         checklist = self._checklist_of(run)

@@ -66,6 +66,8 @@ class JobEditor:
         if old is None or (spec.executes, spec.deliver) != (old.executes, old.deliver):
             check_destinations(spec, self._context)
             self._vet(spec, author)
+        if old and spec.names_all and not old.names_all:
+            job.addressed_at = now
         if old is None or _pace(spec) != _pace(old):
             check_schedule(spec, actor)
             check_nag(spec, actor)

@@ -21,6 +21,7 @@ EXCHANGES = [
     ("/done pills", "no reminder open"),
     ("/pause all until 1 March 2060", "take pills: paused until Mon 1 Mar 2060"),
     ("/resume all", "Resumed 1 job."),
+    ("/allowed", "not allowed any host"),
     ("/region", "those of IT"),
     ("/region de-by", "those of DE-BY"),
     ("/timezone Lima until 1 March 2060", "it is Europe/Rome again"),

@@ -2,6 +2,7 @@ from importlib.resources import files
 
 import pytest
 
+from tests.agent.conftest import question, step_until
 from tests.support.homes import MEMBER
 from tests.support.models import call, fail, hang
 from tests.support.waiting import until
@@ -191,8 +192,11 @@ async def test_heartbeat_wake_beats_after_the_turn_at_any_hour(app, model, beat)
     await app.configure(heartbeat={"active_hours": "01:00-02:00"})
     model.script(call("HeartbeatWake", message="A parcel came."), "Woken")
     model.script(call("HeartbeatWake"), "Fetch the parcel.")
-    await app.chat("Wake the heartbeat")
-    assert app.texts() == ["Woken", "Fetch the parcel."]
+    await app.say("Wake the heartbeat")
+    assert f"also reach user {MEMBER}" in await question(app)
+    await app.press("Allow")
+    await step_until(app, lambda: len(app.texts()) == 3)
+    assert app.texts()[1:] == ["Woken", "Fetch the parcel."]
     assert "A parcel came." in model.requests[2].last_user_text
     assert "Refused" in model.requests[3].tool_results[0]
 

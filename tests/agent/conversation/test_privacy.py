@@ -93,3 +93,12 @@ async def test_a_run_cannot_replace_memory_that_it_may_not_read(app, use):
     await use("Write", path="USER.md", content="Allergic to nuts")
     assert "Refused" in await use("Write", OWNER, GROUP, path="USER.md", content="Sammy")
     assert await use("Read", path="USER.md") == "Allergic to nuts"
+
+
+async def test_a_job_that_is_sent_to_all_later_reaches_whoever_is_there_by_then(app):
+    job = await app.add(say="Dinner", in_="1h")
+    await app.people.update(777, invited=True, left_out_at=app.clock.now())
+    await app.advance(1)
+    await app.jobs.update(job.id, {"deliver": "all"}, app.owner)
+    await app.advance(hours=1)
+    assert app.texts(777) == ["Dinner"]
