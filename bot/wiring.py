@@ -46,8 +46,8 @@ class Wiring:
     ) -> None:
         self._context = context = scheduler.context
         outbox, authors = scheduler.outbox, scheduler.authors
-        self._timekeeper = timekeeper = scheduler.timekeeper
-        self.client = client = BotApi(account, DateWatch(context.clock, timekeeper.hear))
+        self._evidence = scheduler.timekeeper.evidence
+        self.client = client = BotApi(account, DateWatch(context.clock, self._evidence.hear))
         limiter = RateLimiter(context.clock, lambda: settings().messages_per_second)
         self.sender = sender = Sender(context, outbox, authors, client, limiter)
         self._best_effort = best_effort = BestEffortCalls(context.db)
@@ -81,7 +81,7 @@ class Wiring:
 
     async def _ask_the_time(self) -> None:
         """The poll's answer tells it too, but that may take half a minute."""
-        if self._timekeeper.wants_reading:
+        if self._evidence.is_in_doubt:
             with suppress(WorkError):
                 async with self.client.calling() as bot:
                     await bot.get_me()

@@ -221,7 +221,7 @@ class Buttons:
 
     async def _run(self, job: Job) -> str:
         for last in await self._runs.latest(job):
-            is_recent = self._context.clock.now() - last.scheduled_for < _DOUBLE_PRESS
+            is_recent = abs(self._context.clock.now() - last.scheduled_for) < _DOUBLE_PRESS
             if last.cause == Cause.MANUAL and (last.is_active or is_recent):
                 return f"{job.name} has just been started."
         await self._runs.start(job)

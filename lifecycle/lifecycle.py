@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Literal
 
 from wakeful.agent.agent import Agent
@@ -24,7 +24,7 @@ BOOTSTRAP, BOOT = "__bootstrap__", "__boot__"
 _FILES = {BOOTSTRAP: "BOOTSTRAP.md", BOOT: "BOOT.md"}
 _OF_A_FILE = (Cause.LIFECYCLE, Cause.MANUAL)  # Tasks and wake-ups may bear the same name.
 _BOOTS_ALLOWED, _BOOT_WINDOW = 3, timedelta(minutes=5)
-_BOOTSTRAP_AGAIN_AFTER = timedelta(hours=1)
+_BOOTSTRAP_AGAIN_SECS = 3600
 
 
 class Lifecycle:
@@ -35,7 +35,7 @@ class Lifecycle:
         self._db = scheduler.context.db
         self._runs = scheduler.runs
         self._agent = agent
-        self._bootstrap_not_before: datetime | None = None
+        self._bootstrap_not_before = 0.0
         self._settings_changed = self._db.signals.listen(Topic.SETTINGS)
         self.heartbeat = Heartbeat(scheduler, agent, settings)
         agent.toolbox.add(self.heartbeat.tools())
@@ -57,10 +57,9 @@ class Lifecycle:
         await self.heartbeat.sync()
         if self._settings_changed.is_set():  # What made BOOTSTRAP fail may have been mended.
             self._settings_changed.clear()
-            self._bootstrap_not_before = None
-        now = self._context.clock.now()
+            self._bootstrap_not_before = 0.0
         ready = self._agent.models.default_name and self._context.people.allowed_ids
-        if not ready or now < (self._bootstrap_not_before or now):
+        if not ready or self._context.clock.elapsed() < self._bootstrap_not_before:
             return
         async with self._db.transaction():
             await self._db.take_turn("lifecycle")
@@ -103,7 +102,7 @@ class Lifecycle:
             if run.status == Status.SUCCEEDED:
                 await self._db.insert([Marker(name=BOOTSTRAP, value=str(run.id))])
             else:
-                self._bootstrap_not_before = self._context.clock.now() + _BOOTSTRAP_AGAIN_AFTER
+                self._bootstrap_not_before = self._context.clock.elapsed() + _BOOTSTRAP_AGAIN_SECS
 
     async def _under_way(self, name: str) -> list[Run]:
         runs = [run for cause in _OF_A_FILE for run in await self._runs.active(cause)]
@@ -127,7 +126,7 @@ class Lifecycle:
         last = [boot for boot in boots if boot.id < run.id]
         if (
             len(last) == _BOOTS_ALLOWED
-            and run.scheduled_for - last[-1].scheduled_for < _BOOT_WINDOW
+            and abs(run.scheduled_for - last[-1].scheduled_for) < _BOOT_WINDOW
         ):
             raise SkippedError(
                 f"Wakeful has started more than {_BOOTS_ALLOWED} times in five minutes."

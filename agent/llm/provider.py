@@ -7,7 +7,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
 from enum import Flag, auto
 from functools import partial
 from math import ceil
@@ -79,7 +78,7 @@ class Provider:
         self._models: dict[tuple[str, Api], Model] = {}
         self._building = asyncio.Lock()
         # By model, because that is how providers limit: a fallback may be another of theirs.
-        self._not_before: dict[str, datetime] = {}
+        self._not_before: dict[str, float] = {}
         self._changes: dict[str, _Change] = defaultdict(self._known_changes)
 
     async def load(self, name: str, api: Api | None = None) -> Model:
@@ -104,8 +103,7 @@ class Provider:
                 reply = await self._ask(translation, changes, options)
             except TransientError as error:
                 if error.retry_after:
-                    pause = timedelta(seconds=error.retry_after)
-                    self._not_before[name] = self._clock.now() + pause
+                    self._not_before[name] = self._clock.elapsed() + error.retry_after
                 raise
             except PermanentError as error:
                 change = self._change_for(error, translation, changes)
@@ -166,8 +164,7 @@ class Provider:
         return next(untried, _Change.NONE)
 
     def _refuse_if_early(self, name: str) -> None:
-        now = self._clock.now()
-        wait = (self._not_before.get(name, now) - now).total_seconds()
+        wait = self._not_before.get(name, 0) - self._clock.elapsed()
         if wait > 0:
             raise TransientError(f"{self._name} asked for a pause; {ceil(wait)} s are left.", wait)
 

@@ -116,6 +116,18 @@ async def correct(correction: Correction, outbox: Outbox, others: Sequence[Corre
         await other(correction)
 
 
+async def free_stragglers(was: datetime, now: datetime) -> None:
+    """After going far back: a write that waited for that correction still has the old time."""
+    first, last = was - SMALL, was + SMALL
+    pending = Delivery.filter(status=DeliveryStatus.PENDING.value)
+    await pending.filter(retry_at__gte=first).update(retry_at=now)
+    await pending.filter(_between("release_at", first, last), is_repeat=False).update(
+        release_at=now
+    )
+    queued = Run.filter(status=Status.QUEUED.value)
+    await queued.filter(_between("ready_at", first, last)).update(ready_at=now)
+
+
 def _between(column: str, first: datetime, last: datetime) -> Q:
     bounds: dict[str, Any] = {f"{column}__gte": first, f"{column}__lte": last}
     return Q(**bounds)

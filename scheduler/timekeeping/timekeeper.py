@@ -1,13 +1,12 @@
-"""Decides what time it is.
+"""Keeps Wakeful's time.
 
-Wakeful counts elapsed seconds, so a jump of the machine's clock changes nothing by itself. Its
-time follows a jump once Telegram confirms it or it has lasted, and what is stored moves along.
+It counts elapsed seconds, so a jump of the machine's clock changes nothing by itself. It follows
+a jump once Telegram confirms it or it has lasted, and what is stored moves along.
 """
 
 import asyncio
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
 import structlog
 
@@ -18,7 +17,8 @@ from wakeful.core.time.moments import describe_moment
 from wakeful.scheduler import queries
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.tables import Delivery, Job
-from wakeful.scheduler.timekeeping.correction import Correct, Correction, correct
+from wakeful.scheduler.timekeeping.correction import Correct, Correction, correct, free_stragglers
+from wakeful.scheduler.timekeeping.evidence import Evidence
 from wakeful.scheduler.timekeeping.timeline import (
     EARLIEST,
     SMALL,
@@ -32,42 +32,13 @@ log = structlog.get_logger()
 _LOOK_SECS = 1
 _FOLLOW_SECS = 15
 _WRITE_EVERY = timedelta(minutes=5)
-_ORDINARY_RESTART = timedelta(minutes=15)
-_NO_STEP = timedelta(seconds=0.25)
-_NEAR = timedelta(seconds=5)
-
-# A jump that nothing confirms is followed after a ten-thousandth of its length: a week after a
-# minute, a year after 53. It is sure after a hundredth.
-_FOLLOWED_AFTER, _LEAST_PATIENCE = 1e-4, timedelta(seconds=10)
-_SURE_AFTER, _LEAST_UNSURE = 1e-2, timedelta(hours=1)
-# A time that Telegram has confirmed can fall behind, in a virtual machine that was paused. It can
-# hardly be ahead.
-_PATIENCE_WITH_TELEGRAM = timedelta(minutes=2)
-_PATIENCE_AGAINST_TELEGRAM = timedelta(days=1)
-
-
-class _Reading(NamedTuple):
-    """Telegram's time, as the bounds of when this machine started."""
-
-    earliest: datetime
-    latest: datetime
-
-    def distance_to(self, at_boot: datetime) -> timedelta:
-        return max(self.earliest - at_boot, at_boot - self.latest, timedelta())
-
-
-class _Jump(NamedTuple):
-    """The last large move of the machine's clock."""
-
-    seen_at: float
-    by: timedelta | None
-    """None across a reboot, where it cannot be told from an outage, and once it is told."""
+_NEGLIGIBLE = timedelta(seconds=2)
+_DUTIES = (Topic.JOBS, Topic.QUEUED, Topic.OUTBOX, Topic.PEOPLE)
 
 
 class Timekeeper:
-    """Clocks are compared by when they say that this machine started, which does not run on."""
-
     def __init__(self, context: Context, outbox: Outbox) -> None:
+        self.evidence = Evidence(context.clock)
         self.others: Sequence[Correct] = ()
         """They move what other parts have stored."""
         self._context = context
@@ -77,44 +48,15 @@ class Timekeeper:
         self._turn = asyncio.Lock()
         self._stored: Timeline | None = None
         self._timeline: Timeline | None = None
-        self._wall = self._wall_at_boot()
-        self._jump = _Jump(self._clock.elapsed(), None)
-        self._reading: _Reading | None = None
+        self._just_left: datetime | None = None
+        """The time that the last step went far back from."""
         self._has_checked_stamps = self._is_first_start = False
-
-    def hear(self, date: datetime, asked_at: float) -> None:
-        """Take the `Date` of an answer to a request that was made at that `elapsed` time."""
-        elapsed = self._clock.elapsed()
-        if date >= EARLIEST and elapsed - asked_at < SMALL.total_seconds():
-            self._look_at_wall()
-            if asked_at >= self._jump.seen_at:
-                self._reading = _Reading(
-                    earliest=date - timedelta(seconds=elapsed),
-                    latest=date - timedelta(seconds=asked_at - 1),  # It is in whole seconds.
-                )
-
-    @property
-    def wants_reading(self) -> bool:
-        return self._reading is None and abs(self._clock.wall() - self._clock.now()) > SMALL
 
     async def start(self) -> None:
         """Take up the time where it was left. This writes nothing."""
         async with self._turn:
             if self._timeline is None:
-                await self._resume()
-
-    async def _resume(self) -> None:
-        self._stored = stored = await Timeline.load()
-        self._look_at_wall()
-        if stored and stored.counts_on(self._clock):
-            self._timeline = stored
-            error = self._wall - stored.at_boot
-            steps = (error - (stored.wall - stored.time), error)
-            by = next((step for step in steps if abs(step) > SMALL), None)
-            self._jump = _Jump(self._clock.elapsed(), by)
-        else:
-            self._timeline = await self._begin(stored)
-        self._timeline.apply_to(self._clock)
+                self._take(await self._resume(), has_moved=False)
 
     async def lead(self) -> None:
         await repeat(self.step, self._clock, asyncio.Event(), _LOOK_SECS)
@@ -128,16 +70,6 @@ class Timekeeper:
         # Cut off in its commit, a correction would be made a second time.
         await asyncio.shield(self._db.spawn(self._keep_time()))
 
-    async def _keep_time(self) -> None:
-        async with self._turn:
-            self._look_at_wall()
-            before = self._line
-            line = self._judge()
-            if line != before or self._is_worth_writing():
-                await self._store(before, line)
-            if not self._has_checked_stamps and not self.wants_reading:
-                await self._mend_stamps_ahead()
-
     async def follow(self) -> None:
         """Take the time that the leading process has stored."""
         async with self._turn:
@@ -148,137 +80,98 @@ class Timekeeper:
             if not stored.counts_on(clock):
                 is_in_step = abs(clock.wall() - stored.time) < SMALL
                 line = stored.moved_to(clock, clock.wall() if is_in_step else stored.time)
-            self._take(line)
+            self._take(line, has_moved=True)
 
-    @property
-    def _line(self) -> Timeline:
-        assert self._timeline, "it has not started"
-        return self._timeline
+    def _take(self, line: Timeline, *, has_moved: bool) -> None:
+        self._timeline = line
+        line.apply_to(self._clock)
+        if has_moved:
+            self._db.signals.emit(_DUTIES)
 
-    def _wall_at_boot(self) -> datetime:
-        return self._clock.wall() - timedelta(seconds=self._clock.elapsed())
-
-    def _look_at_wall(self) -> None:
-        wall = self._wall_at_boot()
-        if abs(wall - self._wall) > SMALL:
-            # The machine may have been paused, so Telegram's earlier word is out of date too.
-            self._jump, self._reading = _Jump(self._clock.elapsed(), wall - self._wall), None
-        self._wall = wall
-
-    async def _begin(self, stored: Timeline | None) -> Timeline:
-        """After a reboot, the time is at least what it last was. More than that is a claim."""
-        now = self._clock.wall()
-        self._is_first_start, self._jump = stored is None, self._jump._replace(by=None)
-        if stored:
-            latest = await self._db.instant(queries.LAST_ANCHOR, until=stored.time + _WRITE_EVERY)
-            last = max(stored.time, latest or stored.time) + timedelta.resolution
-        elif stamp := await self._newest_stamp(with_runs=True):
-            last = stamp + timedelta.resolution if stamp < now or now < EARLIEST else now
-        else:
-            last = now
-        is_confirmed = self._reading and self._reading.distance_to(self._wall) <= SMALL
-        if now < last or (now - last > _ORDINARY_RESTART and not is_confirmed):
-            now = last
+    async def _resume(self) -> Timeline:
+        self._stored = stored = await Timeline.load()
+        self._is_first_start = stored is None
+        self.evidence.look_at_wall()
+        if stored and stored.counts_on(self._clock):
+            error = self.evidence.wall - stored.at_boot
+            jumps = (error - (stored.wall - stored.time), error)
+            self.evidence.untold_jump = next((one for one in jumps if abs(one) > SMALL), None)
+            return stored
+        self.evidence.untold_jump = None  # Across a reboot, it looks like an outage.
+        now = self.evidence.time_after_reboot(await self._last_known(stored))
         return Timeline(
-            boot=None,
-            at_boot=now,
+            boot=self._clock.boot,
+            at_boot=now - timedelta(seconds=self._clock.elapsed()),
             time=now,
-            wall=now,
+            wall=self._clock.wall(),
             since=now,
             since_delivery=await _last_delivery(),
             leapt_from=stored and stored.leapt_from,
             sure_at=stored and stored.sure_at,
-        ).moved_to(self._clock, now)
+        )
 
-    def _judge(self) -> Timeline:
-        """The timeline as it should be now."""
-        line, wall = self._line, self._wall
-        if self._reading:
-            return self._judge_by(self._reading)
-        jump = wall - line.at_boot
-        if abs(jump) <= SMALL:
-            return line.changed(at_boot=self._settled(wall), overrules_wall=False)
-        waited = timedelta(seconds=self._clock.elapsed() - self._jump.seen_at)
-        if self._clock.wall() < EARLIEST or waited < self._patience(jump):
-            return line
-        line = line.changed(at_boot=wall, is_confirmed=False, overrules_wall=False)
-        now, leap = self._clock.now(), self._leap(jump)
-        if leap > _ORDINARY_RESTART:
-            unsure = max(leap * _SURE_AFTER, _LEAST_UNSURE)
-            leapt_from = now if self._clock.is_sure else line.leapt_from
-            sure_at = max(now + unsure, line.sure_at or now) + jump
-            return line.changed(leapt_from=leapt_from, sure_at=sure_at)
-        if jump > timedelta():
-            return line
-        if self._undoes_leap(jump):
-            return line.changed(leapt_from=None, sure_at=None)
-        return line.changed(sure_at=None, reached=max(now, line.reached or now))
+    async def _last_known(self, stored: Timeline | None) -> datetime:
+        """Just after all that was set before this start."""
+        if stored:
+            anchor = await self._db.instant(queries.LAST_ANCHOR, until=stored.time + _WRITE_EVERY)
+            return max(stored.time, anchor or stored.time) + timedelta.resolution
+        now, stamp = self._clock.wall(), await self._newest_stamp(with_runs=True)
+        return stamp + timedelta.resolution if stamp and not EARLIEST <= now <= stamp else now
 
-    def _judge_by(self, reading: _Reading) -> Timeline:
-        """The machine's clock is the more exact one, as long as Telegram's bears it out."""
-        line = self._line.changed(is_confirmed=True, leapt_from=None, sure_at=None, reached=None)
-        if reading.distance_to(self._wall) <= (_NEAR if line.overrules_wall else SMALL):
-            return line.changed(at_boot=self._settled(self._wall), overrules_wall=False)
-        is_right = reading.distance_to(line.at_boot) <= _NEAR
-        at_boot = line.at_boot if is_right else reading.earliest
-        return line.changed(at_boot=at_boot, overrules_wall=True)
+    async def _keep_time(self) -> None:
+        async with self._turn:
+            assert self._timeline
+            if self._just_left:
+                async with self._db.transaction(*_DUTIES):
+                    await free_stragglers(self._just_left, self._clock.now())
+                self._just_left = None
+            self.evidence.look_at_wall()
+            line = self.evidence.judge(self._timeline)
+            if line != self._timeline or self._is_worth_writing(line):
+                await self._store(self._timeline, line)
+            if self.evidence.is_in_doubt:
+                self._has_checked_stamps = False
+            elif not self._has_checked_stamps:
+                await self._mend_stamps_ahead(self._timeline)
+                self._has_checked_stamps, self._is_first_start = True, False
 
-    def _settled(self, wall: datetime) -> datetime:
-        """Two clocks are never read at quite the same moment."""
-        return wall if abs(wall - self._line.at_boot) > _NO_STEP else self._line.at_boot
-
-    def _patience(self, jump: timedelta) -> timedelta:
-        if self._clock.now() < EARLIEST:
-            return timedelta()
-        least = _LEAST_PATIENCE
-        if self._line.is_confirmed:
-            least = _PATIENCE_WITH_TELEGRAM if jump > timedelta() else _PATIENCE_AGAINST_TELEGRAM
-        return max(self._leap(jump) * _FOLLOWED_AFTER, least)
-
-    def _leap(self, jump: timedelta) -> timedelta:
-        """How far the jump goes beyond any time that it has been before."""
-        now = self._clock.now()
-        return now + jump - max(now, self._line.reached or now)
-
-    def _undoes_leap(self, jump: timedelta) -> bool:
-        start = self._line.leapt_from
-        return not self._clock.is_sure and bool(start and self._clock.now() + jump >= start - SMALL)
-
-    def _is_worth_writing(self) -> bool:
+    def _is_worth_writing(self, line: Timeline) -> bool:
         stored, now = self._stored, self._clock.now()
-        if stored is None or stored.at_boot != self._line.at_boot:
+        if stored is None or stored.at_boot != line.at_boot:
             return True
         moved = (self._clock.wall() - now) - (stored.wall - stored.time)
         return abs(moved) > SMALL or now - stored.time >= _WRITE_EVERY
 
     async def _store(self, before: Timeline, line: Timeline) -> None:
-        jump, stored = line.at_boot - before.at_boot, self._stored
+        jump, was = line.at_boot - before.at_boot, self._clock.now()
         try:
             async with self._db.transaction(Topic.CLOCK):
-                if jump:
+                if abs(jump) > _NEGLIGIBLE:
                     line = await self._correct(before, line)
                 elapsed = timedelta(seconds=self._clock.elapsed())
-                line = line.changed(time=line.at_boot + elapsed, wall=self._wall + elapsed)
-                is_told = await self._tell_owner(before, line)
+                line = line.changed(time=line.at_boot + elapsed, wall=self.evidence.wall + elapsed)
+                if notice := self._notice(before, line):
+                    log.warning("wrong clock", notice=notice)
+                    await self._outbox.tell_owner(notice)
                 await self._db.put(line.as_marker())
         except BaseException:
             before.apply_to(self._clock)
             raise
-        self._stored = line
-        self._take(line, has_moved=bool(jump or not stored))
-        if is_told:
-            self._jump = self._jump._replace(by=None)
+        self._stored, self._just_left = line, was if jump < -2 * SMALL else None
+        self._take(line, has_moved=bool(jump))
+        if not self.evidence.is_in_doubt:
+            self.evidence.untold_jump = None
 
     async def _correct(self, before: Timeline, line: Timeline) -> Timeline:
         jump, now = line.at_boot - before.at_boot, self._clock.now()
         log.info("time corrected", seconds=round(jump.total_seconds(), 1))
         if before.is_confirmed and jump > SMALL:  # It was right, so that time has really passed.
             return line.changed(since=now + jump, since_delivery=await _last_delivery())
-        is_certain = abs(jump) > SMALL and (line.is_confirmed or self._undoes_leap(jump))
-        since = before.since
+        is_known = line.is_confirmed or self.evidence.undoes_leap(before, jump)
+        is_certain, since = abs(jump) > SMALL and is_known, before.since
+        if jump < -SMALL:  # If this is the mistake, every wait has to come back from it.
+            since = min(since, now + jump if is_certain else EARLIEST)
         if jump < timedelta():
-            if jump < -SMALL:  # If this is the mistake, every wait has to come back from it.
-                since = min(since, now + jump if is_certain else EARLIEST)
             # Nothing that moves back may look due meanwhile. Going forward, the clock moves last.
             line.apply_to(self._clock)
         correction = Correction(
@@ -293,50 +186,36 @@ class Timekeeper:
         await correct(correction, self._outbox, self.others)
         return line.changed(since=since + jump)
 
-    def _take(self, line: Timeline, *, has_moved: bool = True) -> None:
-        self._timeline = line
-        line.apply_to(self._clock)
-        if has_moved:
-            self._db.signals.emit([Topic.JOBS, Topic.QUEUED, Topic.OUTBOX, Topic.PEOPLE])
-
-    async def _tell_owner(self, before: Timeline, line: Timeline) -> bool:
+    def _notice(self, before: Timeline, line: Timeline) -> str | None:
+        """The owner hears of a wrong clock once, and again when it is right."""
         error, jump = line.wall - line.time, line.at_boot - before.at_boot
         if line.overrules_wall:
-            text = None if before.overrules_wall else describe_error(error, is_certain=True)
-        elif abs(error) > SMALL:
-            return False
-        elif before.is_confirmed and line.is_confirmed and jump > SMALL:
-            text = None  # A pause of the machine.
-        elif before.overrules_wall or self._jump.by or jump < -SMALL:
-            by = self._jump.by or jump
-            way = f"{'forward' if by > timedelta() else 'back'} by {roughly(by)}"
-            now = describe_moment(line.time, self._context.people.owner.zone, line.time)
-            what = f"was set {way}" if abs(by) > SMALL else "is right again"
-            text = f"This machine's clock {what}. Schedules follow it: it is now {now}."
-        else:
-            text = None
-        if text:
-            log.warning("clock", notice=text)
-            await self._outbox.tell_owner(text)
-        return True
+            return None if before.overrules_wall else describe_error(error, is_certain=True)
+        was_paused = before.is_confirmed and line.is_confirmed and jump > SMALL
+        was_wrong = before.overrules_wall or self.evidence.untold_jump or jump < -SMALL
+        if abs(error) > SMALL or was_paused or not was_wrong:
+            return None
+        by = self.evidence.untold_jump or jump
+        way = f"{'forward' if by > timedelta() else 'back'} by {roughly(by)}"
+        what = f"was set {way}" if abs(by) > SMALL else "is right again"
+        now = describe_moment(line.time, self._context.people.owner.zone, line.time)
+        return f"This machine's clock {what}. Schedules follow it: it is now {now}."
 
-    async def _mend_stamps_ahead(self) -> None:
+    async def _mend_stamps_ahead(self, line: Timeline) -> None:
         """A command, or an earlier release, may have written while the clock was far ahead."""
-        is_certain = self._line.is_confirmed
+        stamp = await self._newest_stamp(with_runs=line.is_confirmed or self._is_first_start)
         now = self._clock.now()
-        stamp = await self._newest_stamp(with_runs=is_certain or self._is_first_start)
-        if stamp and now >= EARLIEST and stamp > max(now, self._line.reached or now) + SMALL:
-            async with self._db.transaction(Topic.JOBS, Topic.QUEUED, Topic.OUTBOX):
+        if stamp and now >= EARLIEST and stamp > max(now, line.reached or now) + SMALL:
+            async with self._db.transaction(*_DUTIES):
                 correction = Correction(
                     self._db,
                     was=stamp,
                     by=now - stamp,
                     since=now,
                     since_delivery=await _last_delivery(),
-                    is_certain=is_certain,
+                    is_certain=line.is_confirmed,
                 )
                 await correct(correction, self._outbox, self.others)
-        self._has_checked_stamps = True
 
     async def _newest_stamp(self, *, with_runs: bool) -> datetime | None:
         job = await Job.all().order_by("-id").first()

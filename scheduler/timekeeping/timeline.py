@@ -70,11 +70,9 @@ class Timeline(StrictModel):
 
 
 async def follow_server(context: Context) -> None:
-    """Give a short command the time of the running server, where that is not the machine's."""
+    """Give a command the running server's time, while Telegram shows the machine's to be wrong."""
     clock, timeline = context.clock, await Timeline.load()
-    if timeline is None or abs(timeline.wall - timeline.time) <= SMALL:
-        return
-    if await context.db.cluster.has_server():
+    if timeline and timeline.overrules_wall and await context.db.cluster.has_server():
         if not timeline.counts_on(clock):
             timeline = timeline.moved_to(clock, clock.wall() + (timeline.time - timeline.wall))
         timeline.apply_to(clock)

@@ -1,13 +1,15 @@
 """The machine's clock is wrong, then corrected. It is Friday 8 January 2027, 11:00 in Rome."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
-from tests.support.clock import at
+from tests.support.clock import ManualClock, at
 from wakeful.core.errors import TransientError
 from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.tables import Delivery, Job, Run
+from wakeful.scheduler.timekeeping.timekeeper import Timekeeper
 from wakeful.scheduler.timekeeping.timeline import clock_problem
 
 SECOND, MINUTE, HOUR = timedelta(seconds=1), timedelta(minutes=1), timedelta(hours=1)
@@ -60,8 +62,7 @@ class Machine:
     async def _look(self):
         keeper = self.rig.scheduler.timekeeper
         if self.telegram_answers:
-            for _ in range(2):  # The first answer may be how it learns of a jump.
-                keeper.hear(self.clock.true_time.replace(microsecond=0), self.clock.elapsed())
+            keeper.evidence.hear(self.clock.true_time.replace(microsecond=0), self.clock.elapsed())
         await keeper.step()
         await self.rig.engine.retention.step()
         await self.rig.scheduler.authors.step()
@@ -283,6 +284,29 @@ async def test_an_interval_keeps_its_pace_through_steps_of_its_own_length(machin
         await machine.run_for(30 * SECOND, strides=3)
     assert [run.slots for run in await rig.runs()] == [1] * 15
     assert await Delivery.filter(status="sent").count() == 15
+
+
+async def test_a_write_that_waited_for_a_correction_does_not_keep_the_old_time(machine, rig):
+    await machine.set_clock(error=YEAR)
+    draft = rig.outbox.draft(CHAT, "under way")
+    draft.retry_at = rig.clock.now() + SECOND
+    rig.clock.correct()
+    await machine.run_for(10 * SECOND)
+    await rig.outbox.add([draft])
+    await machine.run_for()
+    assert machine.reminders == ["under way"]
+
+
+@pytest.mark.parametrize("boot", ["first", "another host's"])
+@pytest.mark.parametrize("error", [timedelta(), YEAR])
+async def test_another_process_takes_the_leader_s_time(machine, rig, boot, error):
+    clock = ManualClock()
+    clock.boot = boot
+    clock.step(error)
+    machine.telegram_answers = True
+    await machine.set_clock(error=-3 * HOUR)
+    await Timekeeper(replace(rig.scheduler.context, clock=clock), rig.outbox).follow()
+    assert clock.now() == rig.clock.true_time
 
 
 async def test_a_right_clock_costs_no_query(machine, rig, monkeypatch):
