@@ -35,7 +35,9 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES, *, follow_links: bool
             f"{path.name} is not UTF-8 text ({error.reason} at byte {error.start}). "
             "Save it again as UTF-8."
         ) from None
-    except (PermissionError, IsADirectoryError) as error:
+    except FileNotFoundError:
+        raise
+    except OSError as error:
         raise UserError(f"{path.name} cannot be read: {error.strerror}.") from None
 
 

@@ -33,3 +33,12 @@ def test_a_replaced_file_keeps_its_mode_and_its_link(tmp_path, secret):
     write_text(tmp_path / "file", "new")
     assert (secret.read_text(), secret.stat().st_mode & 0o777) == ("new", 0o751)
     assert list(secret.parent.iterdir()) == [secret]
+
+
+@pytest.mark.parametrize("name", ["circle", "a" * 300, "plain/below"], ids=lambda name: name[:6])
+def test_whatever_keeps_a_file_from_being_read_is_told_in_words(tmp_path, name):
+    (tmp_path / "circle").symlink_to("circle")
+    (tmp_path / "plain").touch()
+
+    with pytest.raises(UserError, match="cannot be read"):
+        read_text(tmp_path / name)
