@@ -14,6 +14,7 @@ from wakeful.core.users import Person
 from wakeful.scheduler.addresses import Chat, Destination
 
 _LONGEST_NAME = 1000
+_MOST_BYTES_A_PART = 255  # What file systems take for the name of one file or folder.
 
 
 def real(path: Path) -> Path:
@@ -126,6 +127,8 @@ class FileRights:
     def result_file(self, destination: Destination, author: Person, workspace: str | None) -> Path:
         """Where a `file:` destination leads, which must be a plain file in the job's workspace."""
         name = destination.target
+        if max(map(len, name.encode(errors="replace").split(b"/"))) > _MOST_BYTES_A_PART:
+            raise UserError(f"A file's or folder's name takes at most {_MOST_BYTES_A_PART} bytes.")
         folder = self.workspace(author, workspace)
         path, kind = self.locate(name, author, folder)
         if folder == self.workspace(author) and not path.exists():

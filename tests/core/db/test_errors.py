@@ -16,6 +16,7 @@ from tests.support.models import call
 from wakeful.agent.tables import Spend
 from wakeful.core.db.backend import QueryError, RefusedError, StorageError
 from wakeful.core.db.fields import CharField, IntField, Table
+from wakeful.core.errors import UserError
 from wakeful.core.tables import Marker, Profile
 from wakeful.scheduler.tables import Delivery, Job
 
@@ -192,3 +193,10 @@ async def test_a_row_is_put_in_place_of_the_one_with_its_key(rig):
         async with rig.db.transaction():
             await rig.db.put(Marker(name="one", value=value))
     assert (await Marker.get(name="one")).value == "second"
+
+
+@pytest.mark.parametrize("name", ["n" * 256, "é" * 128, f"new/{'😀' * 64}/report.md"], ids=len)
+async def test_a_result_file_that_no_disk_could_name_is_refused_when_saved(app, name):
+    with pytest.raises(UserError, match="at most 255 bytes") as refusal:
+        await app.add(in_="1m", say="hi", deliver=[f"file:{name}"])
+    assert refusal.value.field == "deliver"
