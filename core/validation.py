@@ -1,6 +1,6 @@
 """The base of every validated value, and its errors in words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -61,12 +61,19 @@ def _field_of(error: ValidationError) -> str | None:
 
 
 def explain(error: ValidationError) -> str:
-    problems = []
-    for problem in error.errors(include_url=False)[:_ERRORS_SHOWN]:
-        where = ".".join(str(step) for step in problem["loc"])
-        cause = problem["msg"].removeprefix("Value error, ")
-        problems.append(f"{where}: {cause}" if where else cause)
-    return "; ".join(problems)
+    return describe_problems(
+        [(problem["loc"], problem["msg"]) for problem in error.errors(include_url=False)]
+    )
+
+
+def describe_problems(problems: Sequence[tuple[Sequence[int | str], str]]) -> str:
+    """The first few of pydantic's messages, each after the path of the value that it is about."""
+    described = []
+    for path, message in problems[:_ERRORS_SHOWN]:
+        where = ".".join(map(str, path))
+        cause = message.removeprefix("Value error, ")
+        described.append(f"{where}: {cause}" if where else cause)
+    return "; ".join(described)
 
 
 def has_more_values(data: object, most: int) -> bool:

@@ -8,9 +8,8 @@ from starlette.requests import ClientDisconnect
 
 from wakeful.core.db.backend import StorageError
 from wakeful.core.errors import ConflictError, NotAllowedError, NotFoundError, UserError
+from wakeful.core.validation import describe_problems
 from wakeful.web.services import Services
-
-_ERRORS_SHOWN = 3
 
 
 class Problem(BaseModel):
@@ -50,16 +49,21 @@ def answer_errors(app: FastAPI, services: Services) -> None:
 
     async def invalid(_: Request, error: Exception) -> JSONResponse:
         assert isinstance(error, RequestValidationError)
-        problems = []
-        for problem in error.errors()[:_ERRORS_SHOWN]:
-            where = ".".join(str(step) for step in problem["loc"][1:]) or problem["loc"][0]
-            problems.append(f"{where}: {problem['msg'].removeprefix('Value error, ')}")
-        return refusal(422, mask("; ".join(problems)))
+        # A path starts with "body" or "query", which is worth saying only when it is all there is.
+        problems = [(one["loc"][1:] or one["loc"], one["msg"]) for one in error.errors()]
+        return refusal(422, mask(describe_problems(problems)))
 
     async def hung_up(_: Request, __: Exception) -> JSONResponse:
         return refusal(400, "The body was cut short.")
+
+    async def bug(_: Request, __: Exception) -> JSONResponse:
+        """The error goes on to uvicorn, which logs it and then closes the connection."""
+        answer = refusal(500, "Wakeful made a mistake. Its log has the details.")
+        answer.headers["Connection"] = "close"
+        return answer
 
     for kind in _STATUSES:
         app.add_exception_handler(kind, known)
     app.add_exception_handler(RequestValidationError, invalid)
     app.add_exception_handler(ClientDisconnect, hung_up)
+    app.add_exception_handler(Exception, bug)

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.faults import unwritable
+from wakeful.core.db.query import Query
 from wakeful.scheduler.tables import Event
 
 
@@ -51,3 +52,14 @@ async def test_an_event_that_cannot_be_written_is_not_acknowledged(app, api):
         refused = await api.post("/api/events", json={"event_type": "a"})
     accepted = await api.post("/api/events", json={"event_type": "a"})
     assert (refused.status_code, accepted.status_code, await Event.all().count()) == (503, 202, 1)
+
+
+async def test_a_bug_is_answered_like_any_error_and_spoils_no_later_request(api, app):
+    async with app.db.transaction():
+        await app.db.query(Query("ALTER TABLE events RENAME COLUMN payload_json TO gone"))
+
+    answer = await api.post("/api/events", json={"event_type": "a"})
+
+    assert (answer.status_code, answer.headers["connection"]) == (500, "close")
+    assert "log" in answer.json()["detail"]
+    assert (await api.get("/api/jobs")).status_code == 200
