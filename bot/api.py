@@ -97,7 +97,7 @@ class BotApi:
     def _new_bot(self, account: Account) -> _Bot:
         if not _TOKEN.fullmatch(account.token):
             raise TokenRefusedError(
-                f"{TOKEN_VARIABLE} is not a bot token. Copy it whole from @BotFather."
+                f"{TOKEN_VARIABLE} is not a bot token.", fix="Copy it whole from @BotFather."
             )
         url = account.api_url.rstrip("/")
         request = HTTPXRequest(
@@ -130,8 +130,8 @@ async def bot_username(
     try:
         return await client.username()
     except TokenRefusedError as error:
-        raise UserError(str(error)) from None
+        raise UserError(error.cause, fix=error.fix) from None
     except WorkError as error:
-        raise TransientError(str(error)) from None
+        raise TransientError(error.cause, fix=error.fix) from None
     finally:
         await client.close()

@@ -94,7 +94,8 @@ def classify(error: api.TelegramError) -> TransientError | PermanentError:
             return ChatMovedError(error.new_chat_id)
         case api.InvalidToken():
             return TokenRefusedError(
-                "Telegram refused the bot token. Check TELEGRAM_BOT_TOKEN against @BotFather."
+                "Telegram refused the bot token.",
+                fix="Check TELEGRAM_BOT_TOKEN against @BotFather.",
             )
         case api.Conflict() if "webhook" in error.message.lower():
             return WebhookSetError("A webhook is set for this bot token, so polling gets nothing.")

@@ -113,8 +113,8 @@ def unreadable(endpoint: Endpoint) -> TransientError:
 def moved(endpoint: Endpoint) -> PermanentError:
     """It is not followed, since the key would go along."""
     return PermanentError(
-        f"{endpoint.provider} points to another address. "
-        f"Check base_url in [providers.{endpoint.provider}]."
+        f"{endpoint.provider} points to another address.",
+        fix=f"Check base_url in [providers.{endpoint.provider}].",
     )
 
 
@@ -137,7 +137,9 @@ class Failure:
             case {"code": "tool_use_failed", "failed_generation": str(written)} if written:
                 return CallRefusedError(written)
         if self.is_out_of_credit or status == 402 or _NO_CREDIT.search(whole):
-            return PermanentError(f"The {provider} account has no credit left{said}. Add credit.")
+            return PermanentError(
+                f"The {provider} account has no credit left{said}.", fix="Add credit."
+            )
         may_be_too_long = status in (None, 400, 422, 500) and _TOO_LONG.search(whole)
         if self.is_too_long or status == 413 or may_be_too_long:
             return ContextTooLongError(
@@ -146,16 +148,16 @@ class Failure:
             )
         if status in (400, 404) and endpoint.api == "openai" and "v1/responses" in whole:
             return WrongApiError(
-                f"{provider} refused the request ({status}){said}. "
-                f'Set api = "openai-responses" in [providers.{provider}].'
+                f"{provider} refused the request ({status}){said}.",
+                fix=f'Set api = "openai-responses" in [providers.{provider}].',
             )
         if _NO_TOOLS.search(whole):
             return ToolsRefusedError(
-                f"This {provider} model refuses tools{said}. Choose a model that takes them."
+                f"This {provider} model refuses tools{said}.", fix="Choose a model that takes them."
             )
         if _NO_IMAGES.search(whole):
             return RequestRefusedError(
-                f"This {provider} model takes no images{said}. Choose a model with vision."
+                f"This {provider} model takes no images{said}.", fix="Choose a model with vision."
             )
         if status == 407:
             return unreachable(endpoint)
@@ -180,17 +182,19 @@ class Failure:
         refused = f"{provider} refused the request ({self.status}){said}."
         if "anthropic-workspace-id" in whole:
             header = 'headers = { anthropic-workspace-id = "ID" }'
-            return PermanentError(f"{refused} Put {header} in {table}, with your workspace's ID.")
+            return PermanentError(
+                refused, fix=f"Put {header} in {table}, with your workspace's ID."
+            )
         if self.status == 401 or _WRONG_KEY.search(whole):
             # Not quoted, because providers repeat a part of the key.
             fix = f"Check {variable} in .env" if variable else f"Set api_key_env in {table}"
-            return PermanentError(f"{provider} refused the key ({self.status}). {fix}.")
+            return PermanentError(f"{provider} refused the key ({self.status}).", fix=f"{fix}.")
         if self.status == 403:
-            return PermanentError(f"{refused} Check what the key is allowed to use.")
+            return PermanentError(refused, fix="Check what the key is allowed to use.")
         if self.status == 404:
             pull = ", that `ollama pull` has fetched it" if endpoint.service == "ollama" else ""
             fix = f"Check the model's name{pull}, and base_url in {table}."
-            return ModelNotFoundError(f"{refused} {fix}")
+            return ModelNotFoundError(refused, fix=fix)
         kind = RequestRefusedError if self.status in (400, 415, 422, 500) else PermanentError
         if _NO_REASONING.search(whole):
             kind = ReasoningMissingError

@@ -178,9 +178,11 @@ def find_endpoint(
     base_url, variable, key = settings.base_url or "", settings.api_key_env, key_of(settings, env)
     names_a_key = name in providers and providers[name].api_key_env
     if not key and (names_a_key or is_hosted(name, base_url)):
-        raise PermanentError(f"{name} needs a key. Set {variable} in .env.")
+        raise PermanentError(f"{name} needs a key.", fix=f"Set {variable} in .env.")
     if key and not _fits_a_header(key):
-        raise PermanentError(f"{variable} holds a character that no key has. Copy the key again.")
+        raise PermanentError(
+            f"{variable} holds a character that no key has.", fix="Copy the key again."
+        )
     headers = {
         header: _fill_in(value, name, env) for header, value in (settings.headers or {}).items()
     }
@@ -217,8 +219,8 @@ def _fill_in(value: str, provider: str, env: Mapping[str, str]) -> str:
         found = env.get(match[1], "").strip()
         if not found or not _fits_a_header(found):
             raise PermanentError(
-                f"A header in [providers.{provider}] needs {match[1]}. "
-                "Set it in .env, as one line of ASCII characters."
+                f"A header in [providers.{provider}] needs {match[1]}.",
+                fix="Set it in .env, as one line of ASCII characters.",
             )
         return found
 

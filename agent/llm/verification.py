@@ -34,5 +34,6 @@ async def prove_tool_use(name: str, ask: Callable[[Request], Awaitable[Reply]]) 
             return
     raise ToolNotCalledError(
         f"{name} answered, but did not call the tool that it was asked to use, so it could not "
-        "schedule anything. Choose a model that is made for tool calls."
+        "schedule anything.",
+        fix="Choose a model that is made for tool calls.",
     )

@@ -172,8 +172,8 @@ class Postgres:
             encoding = session.get_settings().server_encoding
             if encoding != "UTF8":
                 raise UserError(
-                    f"The PostgreSQL database is in {encoding}, which cannot hold every message. "
-                    "Create it with `createdb -E UTF8 -T template0`."
+                    f"The PostgreSQL database is in {encoding}, which cannot hold every message.",
+                    fix="Create it with `createdb -E UTF8 -T template0`.",
                 )
 
     async def peek(self, sql: str) -> list[Any]:
@@ -241,4 +241,4 @@ def explained() -> Iterator[None]:
                 fix = "Check the user and the password in [database] url."
             case _:
                 fix = "Check that it runs, and that [database] url is right."
-        raise UserError(f"PostgreSQL cannot be used: {cause}. {fix}") from None
+        raise UserError(f"PostgreSQL cannot be used: {cause}.", fix=fix) from None

@@ -18,8 +18,8 @@ from wakeful.core.db.backend import StorageError
 from wakeful.core.db.opening import pending_migrations
 from wakeful.core.db.signals import Signals
 from wakeful.core.db.sqlite import Sqlite
-from wakeful.core.errors import UserError, WorkError
-from wakeful.core.home import WORKSPACE_JOBS, Home
+from wakeful.core.errors import ExplainedError, UserError, WorkError
+from wakeful.core.home import Home
 from wakeful.core.loops import stop
 from wakeful.core.text import count
 from wakeful.core.users import UNPAIRED_OWNER
@@ -28,11 +28,10 @@ from wakeful.gateway.ops.model_checks import models_in_use, open_models, prove_m
 from wakeful.gateway.store import SCHEMA
 from wakeful.gateway.vetting import vet_names
 from wakeful.lifecycle.job_files.definition import read_definition
-from wakeful.lifecycle.job_files.folders import Folder, Survey, survey, without_repeats
+from wakeful.lifecycle.job_files.folders import Survey, list_folders, survey
 
 LEAST_FREE_BYTES = 100_000_000
 _ZONE_DATA_YEARS = 2
-_FIX = re.compile(r"(?:Add|Allow|Check|Choose|Copy|Create|Give|Install|Set|Take|Try|Upgrade) ")
 
 
 @dataclass(frozen=True)
@@ -160,10 +159,8 @@ async def _models(config: Config) -> list[Finding]:
 
 
 def _job_files(config: Config) -> list[Finding]:
-    home, owner_id = config.home, next(iter(config.people().allowed_ids), UNPAIRED_OWNER)
-    workspaces = map(home.locate, config.settings.scheduler.workspaces)
-    folders = [Folder(path / WORKSPACE_JOBS, workspace=path) for path in workspaces]
-    found = survey(without_repeats([Folder(home.cron), *folders]), Survey())
+    owner_id = next(iter(config.people().allowed_ids), UNPAIRED_OWNER)
+    found = survey(list_folders(config.home, config.settings.scheduler.workspaces), Survey())
     failures = [
         Finding("job files", False, f"{folder}: {reason}", "Check [scheduler] workspaces.")
         for folder, reason in found.out_of_reach.items()
@@ -219,9 +216,5 @@ async def _mcp_servers(config: Config) -> list[Finding]:
     ]
 
 
-def _failure(name: str, error: Exception, usual_fix: str) -> Finding:
-    """An error of several sentences ends with its own fix."""
-    cause, stop_found, fix = str(error).rpartition(". ")
-    if stop_found and _FIX.match(fix):
-        return Finding(name, False, f"{cause}.", fix)
-    return Finding(name, False, str(error), usual_fix)
+def _failure(name: str, error: ExplainedError, usual_fix: str) -> Finding:
+    return Finding(name, False, error.cause, error.fix or usual_fix)

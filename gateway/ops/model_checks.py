@@ -46,7 +46,8 @@ async def prove_model(models: Models, name: str) -> str:
     if tokens and tokens < LEAST_CONTEXT_TOKENS:
         raise PermanentError(
             f"{name} has a context of {tokens:,} tokens, and Wakeful needs at least "
-            f"{LEAST_CONTEXT_TOKENS:,}. {MORE_CONTEXT}"
+            f"{LEAST_CONTEXT_TOKENS:,}.",
+            fix=MORE_CONTEXT,
         )
     proven = f"{await models.verify(name)} called a tool and took its result."
     if tokens is None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from wakeful.core.errors import UserError
 from wakeful.core.files import read_text
+from wakeful.core.home import WORKSPACE_JOBS, Home
 from wakeful.core.watching import Stamp
 
 # Editors' own files either begin with one of these signs or end in something other than .md.
@@ -58,8 +59,16 @@ class Survey:
     """Why each of these folders cannot be looked into."""
 
 
-def without_repeats(folders: Iterable[Folder]) -> list[Folder]:
-    """The first claim to a path stands, as when the home is `~/.wakeful` and `~` a workspace."""
+def list_folders(home: Home, workspaces: Iterable[str], added: Iterable[Path] = ()) -> list[Folder]:
+    """Every folder that is read for job files.
+
+    The first claim to a path stands, as when the home is `~/.wakeful` and `~` a workspace.
+    """
+    folders = [
+        Folder(home.cron, trusted=True),
+        *(Folder(path / WORKSPACE_JOBS, workspace=path) for path in map(home.locate, workspaces)),
+        *(Folder(path) for path in added),
+    ]
     first: dict[Path, Folder] = {}
     for folder in folders:
         first.setdefault(folder.path, folder)

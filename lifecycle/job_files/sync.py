@@ -9,7 +9,6 @@ from wakeful.core.clock import Clock
 from wakeful.core.db.backend import RefusedError
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import UserError
-from wakeful.core.home import WORKSPACE_JOBS
 from wakeful.core.loops import repeat, together
 from wakeful.core.tables import Marker
 from wakeful.core.text import count
@@ -20,8 +19,8 @@ from wakeful.lifecycle.job_files.folders import (
     JobFile,
     Survey,
     digest_of,
+    list_folders,
     survey,
-    without_repeats,
 )
 from wakeful.scheduler.jobs.from_files import FileJobState
 from wakeful.scheduler.scheduler import Scheduler
@@ -73,7 +72,8 @@ class JobFileSync:
     async def reconcile(self) -> None:
         """Apply what has changed. A file that is being saved is given a moment to be finished."""
         async with self._one_at_a_time:
-            self._folders = await self._list_folders()
+            workspaces = self._scheduler.settings().workspaces
+            self._folders = list_folders(self._home, workspaces, await self._added_folders())
             self._watcher.follow(_paths_to_follow(self._folders))
             rows = await self._stored.states()
             missing = await self._survey(rows)
@@ -101,15 +101,6 @@ class JobFileSync:
     async def _notice_approval(self) -> None:
         if await self._stored.any_approved(self._awaiting_approval):
             self._wake.set()
-
-    async def _list_folders(self) -> list[Folder]:
-        workspaces = map(self._home.locate, self._scheduler.settings().workspaces)
-        folders = [
-            Folder(self._home.cron, trusted=True),
-            *(Folder(path / WORKSPACE_JOBS, workspace=path) for path in workspaces),
-            *(Folder(path) for path in await self._added_folders()),
-        ]
-        return without_repeats(folders)
 
     async def _added_folders(self) -> list[Path]:
         marker = await Marker.get_or_none(name=_ADDED_FOLDERS)
