@@ -14,8 +14,8 @@ from uuid import UUID
 import structlog
 from pydantic import create_model
 
-from wakeful.agent.agent import Agent
 from wakeful.agent.tools.tool import Call, Tool
+from wakeful.agent.tools.toolbox import Toolbox
 from wakeful.core.db.backend import StorageError
 from wakeful.core.errors import UserError
 from wakeful.core.loops import together
@@ -92,10 +92,10 @@ class PluginApi:
 
 
 class Plugins:
-    def __init__(self, scheduler: Scheduler, agent: Agent) -> None:
+    def __init__(self, scheduler: Scheduler, toolbox: Toolbox) -> None:
         self._scheduler = scheduler
         self._clock = scheduler.context.clock
-        self._toolbox = agent.toolbox
+        self._toolbox = toolbox
         self._tried: set[str] = set()
         self.loaded: list[PluginApi] = []
 

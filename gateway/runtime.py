@@ -27,7 +27,8 @@ from wakeful.scheduler.runs.outcome import Result
 from wakeful.scheduler.tables import Run
 from wakeful.scheduler.workers.dispatcher import Send
 from wakeful.scheduler.workers.engine import Engine
-from wakeful.web.server import Operations, WebServer
+from wakeful.web.server import WebServer
+from wakeful.web.services import Operations
 
 
 class Runtime:
@@ -41,9 +42,9 @@ class Runtime:
         )
         self.lifecycle = Lifecycle(scheduler, agent, lambda: config.settings.heartbeat)
         self.job_files = JobFileSync(scheduler)
-        self.reports = Reports(scheduler)
-        self.plugins = Plugins(scheduler, agent)
-        self.monitoring = Monitoring(store, agent, lambda: self.bot.problem)
+        self.reports = Reports(store.context, scheduler.runs)
+        self.plugins = Plugins(scheduler, agent.toolbox)
+        self.monitoring = Monitoring(store, agent.budget, lambda: self.bot.problem)
         installation = Installation(
             describe_status=self.monitoring.describe_status,
             save_model=self._save_model,

@@ -20,11 +20,12 @@ import structlog
 
 from wakeful.agent.tables import Entry, Role
 from wakeful.core.clock import Clock
+from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import UserError
 from wakeful.core.loops import repeat
 from wakeful.core.text import cut_middle
-from wakeful.scheduler.scheduler import Scheduler
+from wakeful.scheduler.runs.service import Runs
 from wakeful.scheduler.tables import Run
 
 log = structlog.get_logger()
@@ -37,10 +38,10 @@ _LONGEST_EVENT = 100_000
 
 
 class Reports:
-    def __init__(self, scheduler: Scheduler) -> None:
-        self._context = scheduler.context
-        self._runs = scheduler.runs
-        self._folder = scheduler.context.home.reports
+    def __init__(self, context: Context, runs: Runs) -> None:
+        self._context = context
+        self._runs = runs
+        self._folder = context.home.reports
         self._finished = self._context.db.signals.listen(Topic.FINISHED)
 
     async def run(self) -> None:

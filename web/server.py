@@ -21,7 +21,6 @@ from wakeful.web.settings import WebSettings
 if TYPE_CHECKING:
     from wakeful.web.serving import EmbeddedServer
 
-__all__ = ["Operations", "WebServer"]
 
 _BACKLOG = 1024
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}

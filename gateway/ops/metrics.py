@@ -18,7 +18,7 @@ from wakeful.scheduler.views.backlog import queue_depths
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
-PARTS = ("telegram", "database", "timer", "deliveries")
+PARTS = ("telegram", "database", "timer", "deliveries", "clock")
 LATENESS_SECS = (0.01, 0.05, 0.25, 1.0, 5.0, 30.0, 60.0, 300.0, 3600.0)
 _ENDS = (Status.SUCCEEDED, Status.FAILED, Status.SKIPPED)
 _ON_A_SCHEDULE = (Cause.SLOT, Cause.ONE_SHOT)

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import structlog
 
-from wakeful.agent.agent import Agent
+from wakeful.agent.budget import Budget
 from wakeful.core.db.backend import StorageError
 from wakeful.core.db.signals import Topic
 from wakeful.core.http.proxies import BadProxyError, proxy_for
@@ -32,12 +32,12 @@ _PING_TIMEOUT_SECS = 10
 
 class Monitoring:
     def __init__(
-        self, store: Store, agent: Agent, telegram_problem: Callable[[], str | None]
+        self, store: Store, budget: Budget, telegram_problem: Callable[[], str | None]
     ) -> None:
         self._store = store
         self._db = store.context.db
         self._clock = store.context.clock
-        self._budget = agent.budget
+        self._budget = budget
         self._telegram_problem = telegram_problem
         self._started_at = self._clock.elapsed()
         self._counts = RunCounts()
@@ -132,7 +132,7 @@ async def _request(url: str, env: Mapping[str, str]) -> str | None:
             return None if answer.is_success else f"HTTP {answer.status_code}"
     except BadProxyError as error:
         return str(error)
-    except (httpx.HTTPError, httpx.InvalidURL, SOCKSError, TimeoutError, ValueError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, SOCKSError, OSError, ValueError) as error:
         return type(error).__name__
     finally:
         logging.getLogger("httpx").removeFilter(is_of_others)

@@ -2,6 +2,7 @@ import asyncio
 import logging
 import subprocess
 import sys
+from datetime import UTC, datetime
 from unittest.mock import patch
 
 import pytest
@@ -99,7 +100,9 @@ async def test_a_failed_write_is_a_problem_only_while_writes_fail(app, monitorin
 
 
 async def test_telegram_trouble_is_told_to_the_owner_alone(app):
-    monitoring = Monitoring(app.runtime.store, app.agent, lambda: "Telegram cannot be reached.")
+    monitoring = Monitoring(
+        app.runtime.store, app.agent.budget, lambda: "Telegram cannot be reached."
+    )
 
     assert await monitoring.problems() == {"telegram": "Telegram cannot be reached."}
     assert "cannot be reached" in await monitoring.describe_status(app.owner)
@@ -176,6 +179,22 @@ async def test_a_failing_ping_is_logged_once_and_without_its_url(monitoring, wat
 
     assert [event["error"] for event in events] == ["HTTP 500", "ConnectError"]
     assert SECRET_PATH not in caplog.text
+
+
+async def test_certificates_that_cannot_be_read_fail_the_ping_alone(
+    monitoring, watchdog, monkeypatch
+):
+    monkeypatch.setenv("SSL_CERT_FILE", "/no/such/bundle.pem")
+    with capture_logs() as events:
+        await monitoring.ping()
+
+    assert [event["error"] for event in events] == ["FileNotFoundError"]
+
+
+async def test_a_wrong_clock_shows_in_the_metrics(app, monitoring):
+    assert (await samples(monitoring))["healthy", "clock"] == 1
+    with patch.object(app.clock, "wall", lambda: datetime(2001, 1, 1, tzinfo=UTC)):
+        assert (await samples(monitoring))["healthy", "clock"] == 0
 
 
 def test_monitoring_does_not_load_the_metrics_library():
