@@ -77,7 +77,10 @@ async def _run_tool(name: str, url: str, *arguments: str) -> None:
         raise UserError(f"{name} was not found. Install postgresql-client, as new as the server.")
     address, password = split_password(url)  # Any user of the host can read a command line.
     process = await asyncio.create_subprocess_exec(
-        *(program, "--no-password", f"--dbname={address}", *arguments),
+        program,
+        "--no-password",
+        f"--dbname={address}",
+        *arguments,
         env={"PGCONNECT_TIMEOUT": "10", **os.environ}
         | ({"PGPASSWORD": password} if password else {}),
         stdin=asyncio.subprocess.DEVNULL,

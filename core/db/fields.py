@@ -137,7 +137,7 @@ class Text(fields.Field[_Value]):
 
 class _TableMeta(ModelMeta):
     def __new__(cls, name: str, bases: tuple[type, ...], attrs: dict[str, Any]) -> ModelMeta:
-        # The one private part of Tortoise in use. Without it, Tortoise parses each table's source
+        # This is a private part of Tortoise. Without it, Tortoise parses each table's source
         # in search of comments, which costs every command 50 ms of CPU, a tenth of its start.
         return super().__new__(cls, name, bases, attrs | {"_no_comments": True})
 

@@ -6,10 +6,9 @@ from typer import Argument, Option
 
 from wakeful.core.home import Home
 from wakeful.core.text import shorten
-from wakeful.gateway.cli.cron.listings import Limit, local_time
 from wakeful.gateway.cli.output import AsJson, say, say_json, say_json_array, say_table
 from wakeful.gateway.cli.reading import json_from
-from wakeful.gateway.cli.stores import open_jobs
+from wakeful.gateway.cli.stores import Limit, local_time, open_jobs
 from wakeful.gateway.store import open_store
 from wakeful.scheduler.events.service import MAX_PAYLOAD_BYTES, NewEvent
 from wakeful.scheduler.views.json import event_view
@@ -48,9 +47,14 @@ async def list_events(
         say_table(
             ("RECEIVED", "TYPE", "ID", "SOURCE", "PAYLOAD"),
             (
-                (at, one.event_type, one.event_id, one.source, shorten(one.payload_json, 60))
+                (
+                    local_time(store, one.received_at),
+                    one.event_type,
+                    one.event_id,
+                    one.source,
+                    shorten(one.payload_json, 60),
+                )
                 for one in events
-                for at in [local_time(store, one.received_at)]
             ),
             "There are no events yet.",
         )

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from wakeful.core.errors import UserError
-from wakeful.gateway.cli.cron.listings import local_time
 from wakeful.gateway.cli.output import warn
+from wakeful.gateway.cli.stores import local_time
 from wakeful.gateway.store import Store
 from wakeful.scheduler.tables import Run, Status
 

@@ -1,7 +1,7 @@
 """`wakeful init`, whose questions the first start in a terminal asks too."""
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from itertools import count
 from urllib.parse import urlsplit
@@ -134,12 +134,7 @@ class _Questions:
         self._config.secrets.add([key])
         model = self._model_for_key(pasted.provider_of_key(answer))
         variable = self._key_variable(model) or ""
-        async with open_models(self._config, keys={variable: key}) as models:
-            try:
-                say(await prove_model(models, model))
-            except TransientError as error:
-                self._unchecked(error)
-        self._tried.add(model)
+        await self._prove_new(model, keys={variable: key})
         self._config.set_secret(variable, key)
         if await self._default_model() != model:
             self._config.set_value("model.name", model)
@@ -177,12 +172,7 @@ class _Questions:
         is_new = self._address_of(provider) != address
         table = {provider: ProviderSettings(base_url=address)} if is_new else {}
         say(f"Trying {model}. It may take a minute to load.")
-        async with open_models(self._config, providers=table) as models:
-            try:
-                say(await prove_model(models, model))
-            except TransientError as error:
-                self._unchecked(error)
-        self._tried.add(model)
+        await self._prove_new(model, providers=table)
         if is_new:
             self._config.set_value(f"providers.{provider}.base_url", address)
         self._config.set_value("model.name", model)
@@ -203,6 +193,21 @@ class _Questions:
             return find_provider(provider, self._config.settings.providers).base_url
         except UserError:
             return None
+
+    async def _prove_new(
+        self,
+        model: str,
+        *,
+        keys: Mapping[str, str] | None = None,
+        providers: Mapping[str, ProviderSettings] | None = None,
+    ) -> None:
+        """Try what is about to be saved. A refusal is raised, and an outage is only told."""
+        async with open_models(self._config, keys=keys, providers=providers) as models:
+            try:
+                say(await prove_model(models, model))
+            except TransientError as error:
+                self._unchecked(error)
+        self._tried.add(model)
 
     async def _prove_saved(self, model: str) -> bool:
         self._tried.add(model)

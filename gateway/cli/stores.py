@@ -1,16 +1,20 @@
-"""Opens the home for a command about jobs."""
+"""What the commands about jobs share: opening the home, two parameters, and local times."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import datetime
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from wakeful.core.home import WORKSPACE_JOBS, Home
+from wakeful.core.time.moments import describe_moment
 from wakeful.gateway.cli.output import warn
 from wakeful.gateway.store import Store, open_store
 
 JobName = Annotated[str, Argument(metavar="NAME", help="The job's name or id.")]
+MOST_ROWS = 1_000_000
+Limit = Annotated[int, Option("--limit", "-l", min=1, max=MOST_ROWS, metavar="N", help="How many.")]
 
 
 @asynccontextmanager
@@ -36,3 +40,7 @@ async def _has_job_files(store: Store) -> bool:
 async def warn_unless_running(store: Store) -> None:
     if not await store.context.db.cluster.has_server():
         warn("Wakeful is not running. Jobs fire once you start it.")
+
+
+def local_time(store: Store, moment: datetime) -> str:
+    return describe_moment(moment, store.owner.person.zone, store.context.clock.now())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from wakeful.agent.budget import Budget
@@ -18,6 +18,11 @@ MOST_LISTED = 5
 _REASON_CHARS = 160
 
 
+class DaySpend(NamedTuple):
+    tokens: int
+    cost_usd: float
+
+
 @dataclass(frozen=True)
 class Overview:
     running: bool
@@ -30,11 +35,10 @@ class Overview:
     paused_jobs: list[Job]
     background_tasks: int
     waiting_deliveries: int
-    spent_today: tuple[int, float] | None
-    """Tokens and dollars. A group is not told."""
+    spent_today: DaySpend | None
+    """A group is not told."""
 
     def as_data(self) -> dict[str, Any]:
-        spent = self.spent_today
         return {
             "running": self.running,
             "jobs": self.jobs,
@@ -49,7 +53,7 @@ class Overview:
             ],
             "background_tasks": self.background_tasks,
             "waiting_deliveries": self.waiting_deliveries,
-            "spent_today": {"tokens": spent[0], "cost_usd": spent[1]} if spent else None,
+            "spent_today": self.spent_today._asdict() if self.spent_today else None,
         }
 
     def describe(self) -> str:
@@ -83,10 +87,8 @@ class Overview:
 async def read_status(store: Store, actor: Actor) -> Overview:
     now = store.context.clock.now()
     scheduler = store.scheduler
-    jobs, paused = (
-        scheduler.jobs.listing(actor).without_reserved(),
-        scheduler.jobs.listing(actor).stopped(),
-    )
+    jobs = scheduler.jobs.listing(actor).without_reserved()
+    paused = scheduler.jobs.listing(actor).stopped()
     paused_count = await paused.count()
     sees_all = actor.person.is_owner and not actor.group
     return Overview(
@@ -113,7 +115,8 @@ def _count_visible(tasks: list[Run], actor: Actor) -> int:
     )
 
 
-async def _spent_today(store: Store, actor: Actor) -> tuple[int, float]:
+async def _spent_today(store: Store, actor: Actor) -> DaySpend:
     budget = Budget(store.context, lambda: store.config.settings.budget, store.scheduler.outbox)
     rows = await budget.spent(person_id=None if actor.person.is_owner else actor.person.id)
-    return sum(row.tokens for row in rows), round(sum((row.cost_usd for row in rows), 0.0), 6)
+    cost_usd = sum((row.cost_usd for row in rows), 0.0)
+    return DaySpend(sum(row.tokens for row in rows), round(cost_usd, 6))

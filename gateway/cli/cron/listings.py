@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import AsyncIterator
-from datetime import datetime
 from typing import Annotated
 
 from typer import Argument, Option
 
 from wakeful.core.text import count, shorten
-from wakeful.core.time.moments import describe_moment
 from wakeful.core.time.zones import zone_label
 from wakeful.gateway.cli.output import (
     AsJson,
@@ -19,7 +17,7 @@ from wakeful.gateway.cli.output import (
     say_table,
     warn,
 )
-from wakeful.gateway.cli.stores import JobName, open_jobs
+from wakeful.gateway.cli.stores import MOST_ROWS, JobName, Limit, local_time, open_jobs
 from wakeful.gateway.store import Store
 from wakeful.scheduler.jobs.listing import JobListing
 from wakeful.scheduler.outbox.pending import pending_results
@@ -29,16 +27,15 @@ from wakeful.scheduler.views.text import describe_schedule, describe_state
 from wakeful.scheduler.views.why import explain
 
 JOBS_IN_A_TABLE = 500
-MOST_ROWS = 1_000_000
 _JOBS_A_PAGE = 1000
-Limit = Annotated[int, Option("--limit", "-l", min=1, max=MOST_ROWS, metavar="N", help="How many.")]
 
 
 async def list_jobs(
     limit: Annotated[
         int | None,
         Option(
-            *("--limit", "-l"),
+            "--limit",
+            "-l",
             min=1,
             max=MOST_ROWS,
             metavar="N",
@@ -59,9 +56,14 @@ async def list_jobs(
         say_table(
             ("ID", "NAME", "SCHEDULE", "LAST RUN", "STATE"),
             (
-                (job.id, job.name, _when(store, job), job.last_status or "-", state)
+                (
+                    job.id,
+                    job.name,
+                    _when(store, job),
+                    job.last_status or "-",
+                    describe_state(job, now),
+                )
                 for job in jobs
-                for state in [describe_state(job, now)]
             ),
             "There are no jobs. Add one with `wakeful cron add`.",
         )
@@ -106,10 +108,15 @@ async def runs(
         say_table(
             ("RUN", "JOB", "DUE", "STATUS", "DELIVERY", "RESULT"),
             (
-                (run.id, run.job_name, due, run.status, view["delivery"], result)
+                (
+                    run.id,
+                    run.job_name,
+                    local_time(store, run.scheduled_for),
+                    run.status,
+                    view["delivery"],
+                    shorten(run.reason or run.summary or "", 80),
+                )
                 for run, view in zip(found, views, strict=True)
-                for due in [local_time(store, run.scheduled_for)]
-                for result in [shorten(run.reason or run.summary or "", 80)]
             ),
             "There are no runs yet.",
         )
@@ -145,10 +152,6 @@ async def why(name: JobName, as_json: AsJson = False) -> None:
             say_json({"job": name, "explanation": story})
         else:
             say(story)
-
-
-def local_time(store: Store, moment: datetime) -> str:
-    return describe_moment(moment, store.owner.person.zone, store.context.clock.now())
 
 
 async def _in_pages(jobs: JobListing, most: int) -> AsyncIterator[Job]:

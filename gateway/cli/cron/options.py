@@ -13,6 +13,7 @@ from typer import Option
 from wakeful.core.errors import UserError
 from wakeful.core.time.durations import parse_duration
 from wakeful.gateway.cli.reading import json_from, path_from, text_from
+from wakeful.scheduler.jobs.spec import JobSpec
 
 _Text = str | None
 _Texts = list[str] | None
@@ -21,11 +22,6 @@ _Switch = bool | None
 
 _SCHEDULES = "--cron, --rrule, --every, --after-done, --at, --in and --on"
 _MAX_FILTER_BYTES = 100_000
-_AS_GIVEN = (
-    *("say", "command", "timezone", "notify", "session_mode", "session_id", "mode", "missed"),
-    *("max_retries", "delete_after_run", "until", "max_runs", "model", "ready_by", "nag"),
-    *("enabled", "starts", "holidays", "region", "paused_until"),
-)
 
 
 def _option(value: str, meaning: str, *names: str) -> Any:
@@ -106,7 +102,9 @@ class JobOptions:
             "timeout_secs": self.timeout and _seconds(self.timeout),
             "max_runs": 1 if self.once else None,
         }
-        return _given({name: getattr(self, name) for name in _AS_GIVEN}) | _given(converted)
+        # An option that has a field's name sets that field, as given unless it is converted above.
+        named = {name: value for name, value in vars(self).items() if name in JobSpec.model_fields}
+        return _given(named) | _given(converted)
 
     def _schedule(self) -> dict[str, Any]:
         kinds = [
