@@ -86,6 +86,8 @@ class JobFileApplier:
             return
         await self._hold(saved, definition.spec)
         await self._ask_for_approval(saved)
+        if not job or (job.definition, job.invalid) != (saved.definition, None):
+            news.notes.extend(f"{file.source}: {one}" for one in self._scheduler.warnings.of(saved))
         if definition.without_effect and not (job and job.definition):
             keys = ", ".join(definition.without_effect)
             news.notes.append(f"In {file.source}, this has no effect: {keys}.")

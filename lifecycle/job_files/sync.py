@@ -32,6 +32,7 @@ ABSENCE_SECS = 0.5
 
 _REAL_TIME = Clock()
 _SAFETY_LOOK_SECS = 30  # For linked files, and for shared folders that give no events.
+_DAY_SECS = 86_400
 _FILES_A_COMMIT = 25
 _LINES_A_MESSAGE = 10
 _ADDED_FOLDERS = "job folders"
@@ -48,6 +49,8 @@ class JobFileSync:
         self._folders: list[Folder] = []
         self._seen = Survey()
         self._awaiting_approval: list[int] = []
+        self._tried: set[str] = set()
+        self._has_applied = asyncio.Event()
         self._one_at_a_time = asyncio.Lock()
         self._wake = self._db.signals.listen(Topic.SETTINGS)
         self._watcher = FileWatcher(self._wake, _REAL_TIME)
@@ -57,7 +60,18 @@ class JobFileSync:
             self._watcher.run(),
             repeat(self.reconcile, _REAL_TIME, self._wake, _SAFETY_LOOK_SECS),
             repeat(self._notice_approval, _REAL_TIME, asyncio.Event(), GLANCE_SECS),
+            repeat(self.try_watches, _REAL_TIME, self._has_applied, _DAY_SECS),
         )
+
+    async def try_watches(self) -> None:
+        """Tell the owner of a page that cannot be watched. No start and no file waits for this."""
+        for job in await self._stored.unread_watches():
+            key = f"watch:{job.id}:{digest_of(repr(job.spec.check))}"
+            if key not in self._tried:
+                self._tried.add(key)
+                if warnings := await self._scheduler.warnings.try_out(job):
+                    text = f"{job.source}: {' '.join(warnings)}"
+                    await self._scheduler.outbox.tell_owner(text, key=key)
 
     async def add_folder(self, path: Path) -> None:
         """Read this folder too, from now on and for as long as it exists."""
@@ -89,6 +103,7 @@ class JobFileSync:
             settled = [file for file in changed if not _time_to_settle(file)]
             await self._apply(settled)
             if settled:
+                self._has_applied.set()
                 rows = await self._stored.states()
             self._awaiting_approval = [
                 row.id

@@ -66,6 +66,12 @@ class JobsFromFiles:
     async def exist(self) -> bool:
         return await _of_job_files().exists()
 
+    async def unread_watches(self) -> list[Job]:
+        """Those that are to watch a page, and have never read it."""
+        likely = _of_job_files().filter(enabled=True, invalid=None, last_seen=None)
+        jobs = await likely.filter(definition__contains='"url"').order_by("id")
+        return [job for job in jobs if (spec := job.readable_spec) and spec.watches_page]
+
     async def any_approved(self, ids: Collection[int]) -> bool:
         return bool(ids) and await Job.exists(id__in=ids, approved=True)
 

@@ -1,13 +1,14 @@
 """A job that cannot work is mended as it is saved, or comes with a warning, on every face."""
 
 import asyncio
+import json
 
 import pytest
 from mcp import Client
 
 from tests.agent.conftest import question
 from tests.gateway.cli.conftest import _logging_put_back, cli  # noqa: F401
-from tests.support.automation import send
+from tests.support.automation import save, send
 from tests.support.homes import write_home
 from tests.support.models import call
 from tests.support.site import FakeSite
@@ -157,3 +158,16 @@ class TestEveryFace:
         assert (added.code, f"Warning: {self.WARNING}" in added.out) == (0, True)
         async with Gateway(home) as gateway:
             assert self.WARNING in (await gateway.automation.add_job(watch))["warnings"][0]
+
+    async def test_a_file_is_told_of_once(self, app, site, watch):
+        save(
+            app.home / "cron/a.md", "every: 1h", "say: Look", f"check: {json.dumps(watch['check'])}"
+        )
+        save(app.home / "cron/b.md", "on: job.done", "say: Look")
+        for _ in range(2):
+            await app.runtime.job_files.reconcile()
+            await app.runtime.job_files.try_watches()
+        await app.settle()
+        never_sent, unmatched = app.texts()
+        assert ("Jobs never send" in never_sent, self.WARNING in unmatched) == (True, True)
+        assert site.visits == ["/page"]

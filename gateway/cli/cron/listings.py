@@ -67,6 +67,9 @@ async def list_jobs(
             ),
             "There are no jobs. Add one with `wakeful cron add`.",
         )
+        for job in jobs:
+            for warning in store.scheduler.warnings.of(job):
+                warn(f"Warning for {job.name}: {warning}")
         if len(jobs) == limit and (more := await visible.count() - limit):
             warn(f"{count(more, 'more job')} not shown. Use --limit or --json.")
         for one in await pending_results(store.context, store.owner):
@@ -82,7 +85,7 @@ async def show(name: JobName, as_json: AsJson = False) -> None:
             return
         say("\n".join([job.name, *store.scheduler.receipts.details(job, store.owner), ""]))
         for key, value in view.items():
-            if value is not None:
+            if value is not None and key != "warnings":
                 text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
                 say(f"{key}: {text}".replace("\n", "\n  "))
 
