@@ -5,8 +5,9 @@ number in base 60, `no` and `on` are words, and a date stays as it was written.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from wakeful.core.errors import UserError
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import yaml
 MAX_FRONT_MATTER_CHARS = 250_000
 MAX_NESTING = 20
+MAX_VALUES = 5000
 _OPENING = re.compile(r"\s*+---[^\S\n]*+(?:\n|\Z)")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[^\S\n]*+$", re.MULTILINE)
 # YAML keeps `*` and `@` for itself, and people begin cron expressions with both.
@@ -89,8 +91,11 @@ class _Reader:
     def read(self) -> dict[str, Any]:
         import yaml
 
+        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
         try:
-            root = yaml.compose(self._source, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+            if len(self._source) > MAX_VALUES:
+                self._refuse_too_many_values(yaml.parse(self._source, loader))
+            root = yaml.compose(self._source, loader)
         except yaml.MarkedYAMLError as error:
             raise self._explain(error) from None
         except yaml.reader.ReaderError as error:
@@ -104,6 +109,14 @@ class _Reader:
         if not isinstance(fields, dict):
             raise LineError(self._first_line, "write each setting as `key: value`, with a space.")
         return fields
+
+    def _refuse_too_many_values(self, events: Iterable["yaml.Event"]) -> None:
+        """Building them takes the time, so they are counted first."""
+        import yaml
+
+        values = (event for event in events if isinstance(event, yaml.NodeEvent))
+        if next(islice(values, MAX_VALUES, None), None):
+            raise LineError(self._first_line, f"it holds more than {MAX_VALUES:,} values.")
 
     def _value(self, node: "yaml.Node", depth: int) -> Any:
         import yaml

@@ -2,15 +2,18 @@
 
 import json
 import threading
+import unicodedata
 from contextlib import suppress
 
 import pytest
 
+from wakeful.agent.recall.terms import index_terms
 from wakeful.agent.tools import patterns
 from wakeful.agent.tools.arguments import MOST_VALUES, read_arguments
 from wakeful.bot.outbound.markdown import MAX_SOURCE_CHARS
 from wakeful.bot.outbound.split import render
 from wakeful.core.errors import UserError
+from wakeful.lifecycle.front_matter import MAX_VALUES, read_document
 from wakeful.scheduler.events import service as events
 
 
@@ -38,6 +41,23 @@ def test_arguments_with_too_many_values_are_refused():
     assert read_arguments(json.dumps({"list": [1] * (MOST_VALUES - 1)}), schema)
     with pytest.raises(UserError, match="over 10,000 values"):
         read_arguments(json.dumps({"list": [1] * MOST_VALUES}), schema)
+
+
+def test_front_matter_is_limited_by_its_values_and_not_by_the_commas_of_a_text():
+    assert read_document(f"---\nsay: {'a, ' * MAX_VALUES}\n---\n").fields
+    with pytest.raises(UserError, match="more than 5,000 values"):
+        read_document(f"---\ndeliver: [{'1, ' * MAX_VALUES}]\n---\n")
+
+
+def test_a_long_row_of_combining_marks_is_never_normalized_whole(monkeypatch):
+    lengths, normalize = [], unicodedata.normalize
+    monkeypatch.setattr(
+        unicodedata,
+        "normalize",
+        lambda form, text: lengths.append(len(text)) or normalize(form, text),
+    )
+    assert "word" in index_terms("a" + "\u0301\u0316" * 5000 + " word").split()
+    assert max(lengths) < 1000
 
 
 def test_markdown_past_the_limit_is_sent_whole_as_it_is():

@@ -39,3 +39,9 @@ def test_work_grows_no_faster_than_the_input(parser):
 )
 def test_what_the_fuzzer_has_found(name, text):
     PARSERS[name].attempt(text)
+
+
+def test_spaces_after_a_calls_name_are_passed_once():
+    read = PARSERS["written calls"].read
+    read("[TOOL_CALLS]Read x")
+    assert work_of(partial(read, f"[TOOL_CALLS]Read{' ' * 8000}x")) < 20_000

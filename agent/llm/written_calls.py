@@ -40,7 +40,7 @@ _CANDIDATE = re.compile(
 _NO_CALL = re.compile(r"^<tool_call>\s{0,20}\[\]\s{0,20}(?:</tool_call>\s*|\Z)|\A\[\]\s*\Z", re.M)
 # A small model may wrap its answer in the tag that its template puts around a tool's result.
 _AS_A_RESULT = re.compile(r"\A\s*<tool_response>(.*?)(?:</tool_response>|\Z)", re.S)
-_NAME_THEN_ARGUMENTS = re.compile(r"([\w.-]+)\s*(?:\[ARGS\])?\s*(?=\{|\(|<arg_key>)")
+_NAME_THEN_ARGUMENTS = re.compile(r"([\w.-]++)\s*+(?:\[ARGS\])?\s*+(?=\{|\(|<arg_key>)")
 _NAME_IN_JSON = re.compile(r"""["'](?:name|tool|tool_name|function)["']\s*:\s*["']([\w.-]+)["']""")
 _PARAMETER = re.compile(
     r"\s*(?:<parameter(?:=| name=)[\"']?([\w.-]+)[\"']?>(.*?)</parameter>"

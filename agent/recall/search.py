@@ -34,12 +34,12 @@ _WITH_TERM = {
         SELECT id FROM entry_index CROSS JOIN entries ON id = entry_index.rowid
         WHERE entry_index MATCH '"' || {{term}} || '"*' AND {_READABLE}
         ORDER BY entry_index.rowid DESC LIMIT {_MOST_HITS_OF_A_TERM}"""),
-    # The `+ 0` keeps it from reading all entries, the newest first, for a term that few have.
+    # Unless it is materialized, PostgreSQL may pass the index by, and make each entry's vector.
     "postgres": Query(f"""
-        SELECT id FROM entries
-        WHERE array_to_tsvector(string_to_array(terms, ' ')) @@ ({{term}} || ':*')::tsquery
-          AND terms IS NOT NULL AND {_READABLE}
-        ORDER BY id + 0 DESC LIMIT {_MOST_HITS_OF_A_TERM}"""),
+        WITH hits AS MATERIALIZED (
+            SELECT id, session, run_id FROM entries WHERE terms IS NOT NULL
+              AND array_to_tsvector(string_to_array(terms, ' ')) @@ ({{term}} || ':*')::tsquery)
+        SELECT id FROM hits WHERE {_READABLE} ORDER BY id DESC LIMIT {_MOST_HITS_OF_A_TERM}"""),
 }
 
 

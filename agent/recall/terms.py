@@ -13,6 +13,7 @@ from itertools import islice
 LONGEST_INDEXED = 100_000
 _MOST_INDEXED_TERMS = 20_000  # With the next, within the megabyte that PostgreSQL takes.
 _LONGEST_TERM = 12
+_FOLDED_AT_ONCE = 256
 _MOST_SOUGHT_TERMS = 48
 
 # These scripts put no spaces between words, or join other words to their front. So each two or
@@ -31,6 +32,12 @@ def fold(text: str) -> str:
     """The same whatever its letter case, its accents and the width of its letters."""
     if text.isascii():
         return text.lower()
+    # Normalizing a long row of combining marks takes quadratic time.
+    starts = range(0, len(text), _FOLDED_AT_ONCE)
+    return "".join(_fold_piece(text[start : start + _FOLDED_AT_ONCE]) for start in starts)
+
+
+def _fold_piece(text: str) -> str:
     plain = re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", text).casefold())
     return unicodedata.normalize("NFC", plain.replace("\N{LATIN SMALL LETTER DOTLESS I}", "i"))
 
@@ -68,7 +75,9 @@ def _pieces(word: str, size: int) -> list[str]:
 
 def _words(text: str) -> Iterator[tuple[str, int]]:
     """Each with the size of its pieces, or 0 if it stays whole."""
-    for pairs, threes, whole in dict.fromkeys(_word_pattern().findall(fold(text))):
+    for pairs, threes, whole in dict.fromkeys(
+        _word_pattern().findall(fold(text), 0, LONGEST_INDEXED)
+    ):
         yield (pairs, 2) if pairs else (threes, 3) if threes else (whole, 0)
 
 

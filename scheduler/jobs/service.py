@@ -161,9 +161,8 @@ class Jobs:
             try:
                 found = await self.find(ref, actor)
             except NotFoundError:
-                left = [
-                    one for one in await pending_results(self._context, actor) if one.name == ref
-                ]
+                pending = await pending_results(self._context, actor, also_due=True)
+                left = [one for one in pending if one.name == ref]
                 if not left:
                     raise
                 for one in left:

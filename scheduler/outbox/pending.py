@@ -1,7 +1,7 @@
 """What runs have yet to bring, with or without their job: snoozes, nags and held results."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 
 from wakeful.core.context import Context
 from wakeful.scheduler import queries
@@ -11,6 +11,7 @@ from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.tables import Delivery, Run
 
 MOST_PENDING = 200
+_LONG_AGO = datetime.fromtimestamp(0, UTC)
 _CANCELLED = "It was cancelled before it was due."
 
 
@@ -35,13 +36,18 @@ class PendingResult:
         return "comes again" if any(one.is_repeat for one in self.deliveries) else "arrives"
 
 
-async def pending_results(context: Context, actor: Actor) -> list[PendingResult]:
-    """What is held for this chat and, outside a group, what their own jobs hold. Soonest first."""
+async def pending_results(
+    context: Context, actor: Actor, *, also_due: bool = False
+) -> list[PendingResult]:
+    """What is held for this chat and, outside a group, what their own jobs hold. Soonest first.
+
+    `also_due` adds what should have gone out by now, and waits for an outage to end.
+    """
     db, now = context.db, context.clock.now()
     held = await db.rows(
         Delivery,
         queries.HELD_DELIVERIES,
-        now=now,
+        now=_LONG_AGO if also_due else now,
         lane=actor.chat.destination.lane,
         author=None if actor.group else actor.person.id,
         most=MOST_PENDING,

@@ -129,6 +129,14 @@ async def test_removing_a_job_cancels_what_waits(rig, outage):
     )
 
 
+async def test_a_one_shot_that_is_gone_can_still_be_removed_while_it_waits(rig, outage):
+    await rig.add(in_="1h", say="hi", delete_after_run=True)
+    await outage.last(hours=2)
+    await rig.jobs.remove("job", rig.owner)
+    await outage.end()
+    assert (rig.texts(), await fates(rig)) == ([], ["cancelled"])
+
+
 async def test_a_new_job_of_the_same_name_cancels_nothing(rig, outage):
     for text in ("call Mum", "call Dad"):
         await rig.add(in_="1h", say=text, delete_after_run=False)
