@@ -32,6 +32,8 @@ from wakeful.agent.tools.toolbox import Toolbox
 from wakeful.agent.tools.wakeups import WakeupTools
 from wakeful.agent.tools.web import WebTools
 from wakeful.agent.tools.work import WorkTools
+from wakeful.agent.workspaces.quota import Quota
+from wakeful.agent.workspaces.received import ReceivedFiles
 from wakeful.core.db.sqlite import Sqlite
 from wakeful.core.http.client import Network
 from wakeful.scheduler.actor import Actor
@@ -61,14 +63,16 @@ class Agent:
         self.live = Live()
         self.memory = Memory(home)
         self.rights = FileRights(home, self.memory)
+        self.quota = Quota(home, lambda: settings().tools)
+        self.received = ReceivedFiles(scheduler, self.quota)
         self.sessions = Sessions(context, outbox)
         self.approvals = Approvals(scheduler, self.sessions)
         self.budget = Budget(context, lambda: settings().budget, outbox)
         self.tasks = Tasks(scheduler)
-        self.senders = Senders(scheduler, self.rights, self.network)
+        self.senders = Senders(scheduler, self.rights, self.quota, self.network)
         self.toolbox = Toolbox(context, self.sessions, self.approvals, self.mcp)
 
-        commands = ShellCommands(scheduler, lambda: settings().tools, self.shell)
+        commands = ShellCommands(scheduler, lambda: settings().tools, self.shell, self.quota)
         conversation = Conversation(
             context,
             lambda: settings().model,
@@ -96,7 +100,7 @@ class Agent:
         for family in (
             CronTools(scheduler, lambda: settings().tools),
             WakeupTools(scheduler),
-            FileTools(context, self.rights, outbox),
+            FileTools(context, self.rights, self.quota, outbox),
             SearchTools(self.rights),
             WebTools(self.network, self.memory),
             MemoryTools(context, self.memory),

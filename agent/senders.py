@@ -9,8 +9,8 @@ from datetime import datetime
 from wakeful.agent.file_rights import FileRights
 from wakeful.agent.trust.files import record_writer
 from wakeful.agent.turn import is_untrusted
+from wakeful.agent.workspaces.quota import Quota
 from wakeful.core.errors import PermanentError, TransientError
-from wakeful.core.files import write_text
 from wakeful.core.http.client import Network
 from wakeful.core.time.moments import iso
 from wakeful.scheduler.addresses import Destination
@@ -22,11 +22,14 @@ _TRANSIENT = (errno.ENOSPC, errno.EDQUOT, errno.EIO)
 
 
 class Senders:
-    def __init__(self, scheduler: Scheduler, rights: FileRights, network: Network) -> None:
+    def __init__(
+        self, scheduler: Scheduler, rights: FileRights, quota: Quota, network: Network
+    ) -> None:
         self._context = scheduler.context
         self._runs = scheduler.runs
         self._outbox = scheduler.outbox
         self._rights = rights
+        self._quota = quota
         self._network = network
 
     async def to_file(self, delivery: Delivery, _progress: Progress) -> None:
@@ -45,7 +48,7 @@ class Senders:
         if is_untrusted(run):
             await record_writer(self._context.db, path, dictated=True)
         try:
-            await asyncio.to_thread(write_text, path, f"{delivery.text.rstrip()}\n")
+            await self._quota.write(path, f"{delivery.text.rstrip()}\n".encode())
         except OSError as error:
             kind = TransientError if error.errno in _TRANSIENT else PermanentError
             raise kind(f"It cannot be written: {error.strerror}.") from None

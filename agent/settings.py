@@ -23,6 +23,8 @@ class AgentToolSettings(ToolSettings):
     max_memory_mb: int | None = Field(None, ge=16)
     """For a command with all its processes. Without it, half of the machine's."""
     max_processes: int = Field(512, ge=8, le=1_000_000)
+    workspace_mb: int = Field(2000, ge=1)
+    """For the workspace of each member and each group, and for the owner's received files."""
 
 
 class AgentSettings(StrictModel):

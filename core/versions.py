@@ -5,11 +5,12 @@ was replaced. The number gives their order, whatever the clock did.
 """
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from wakeful.core.files import write_bytes, write_text
+from wakeful.core.files import open_file, write_bytes, write_text
 from wakeful.core.home import Home
 
 LATEST_KEPT = 20
@@ -25,15 +26,19 @@ class _Version(NamedTuple):
     path: Path
 
 
-def overwrite(home: Home, path: Path, text: str, now: datetime) -> None:
+def overwrite(
+    home: Home, path: Path, text: str, now: datetime, *, follow_links: bool = True
+) -> None:
     """If what the file holds cannot be kept, it is not replaced."""
-    old = path.read_bytes() if path.exists() else b""
+    old = b""
+    with suppress(FileNotFoundError), open_file(path, follow_links=follow_links) as file:
+        old = file.read()
     if old.strip() and old != text.encode():
         folder = _folder_of(home, path)
         last = max((version.number for version in _versions_in(folder)), default=0)
         write_bytes(folder / f"{last + 1:06}_{now:%F_%H%M%S}.md", old)
         _thin_out(_versions_in(folder))
-    write_text(path, text)
+    write_text(path, text, follow_links=follow_links)
 
 
 def _folder_of(home: Home, path: Path) -> Path:

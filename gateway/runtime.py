@@ -93,6 +93,7 @@ class Runtime:
             pruners=[
                 agent.sessions.prune,
                 agent.senders.prune_sent_files,
+                agent.received.prune,
                 self.reports.prune,
             ],
         )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from wakeful.agent.shell.output import WholeOutput
 from wakeful.agent.shell.shell import UNCONFINED, CommandResult, Shell
 from wakeful.agent.turn import Turn
+from wakeful.agent.workspaces.quota import Quota
 from wakeful.core.errors import NotAllowedError, WorkError
 from wakeful.core.permissions import SHELL, ToolSettings, permits
 from wakeful.core.text import cut_middle
@@ -18,17 +19,23 @@ _STDOUT_IN_FAILURE = 4000
 
 class ShellCommands:
     def __init__(
-        self, scheduler: Scheduler, settings: Callable[[], ToolSettings], shell: Shell
+        self, scheduler: Scheduler, settings: Callable[[], ToolSettings], shell: Shell, quota: Quota
     ) -> None:
         self._context = scheduler.context
         self._jobs = scheduler.jobs
         self._settings = settings
         self._outbox = scheduler.outbox
+        self._quota = quota
         self.shell = shell
 
     @property
     def asks(self) -> bool:
         return self._settings().shell == "ask"
+
+    async def largest_file(self, turn: Turn) -> int | None:
+        """What a command may write to one file. It is let run when nothing is left, to tidy up."""
+        room = await self._quota.room_at(turn.workspace)
+        return None if room is None else max(room, 0)
 
     async def require_confinement(self) -> None:
         """For a command that no person will read."""
@@ -78,6 +85,7 @@ class ShellCommands:
             command,
             turn.workspace,
             was_read=turn.request.approved,
+            max_file_bytes=await self.largest_file(turn),
             on_line=on_line,
             stdin=events,
             on_stdout=on_stdout,

@@ -26,9 +26,10 @@ from wakeful.agent.trust.files import (
     record_writer,
 )
 from wakeful.agent.turn import Turn
+from wakeful.agent.workspaces.quota import Quota
 from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError, UserError
-from wakeful.core.files import read_text, write_text
+from wakeful.core.files import read_bytes, read_text
 from wakeful.core.validation import StrictModel
 from wakeful.core.versions import overwrite
 from wakeful.scheduler.outbox.service import Outbox
@@ -63,11 +64,12 @@ class SendArguments(StrictModel):
 
 
 class FileTools(ToolFamily):
-    def __init__(self, context: Context, rights: FileRights, outbox: Outbox) -> None:
+    def __init__(self, context: Context, rights: FileRights, quota: Quota, outbox: Outbox) -> None:
         self._context = context
         self._home = context.home
         self._mask = context.secrets.mask
         self._rights = rights
+        self._quota = quota
         self._outbox = outbox
 
     @tool(
@@ -112,12 +114,14 @@ class FileTools(ToolFamily):
         path, kind = self._readable(call, arguments.path)
         if kind == Kind.OWN_HEARTBEAT and not path.exists():
             raise UserError(f"It is empty, so use Write. {_heartbeat_note(call.turn)}")
-        text = await asyncio.to_thread(read_text, path, LARGEST_READ_BYTES)
+        text = await asyncio.to_thread(read_text, path, LARGEST_READ_BYTES, follow_links=False)
         if (found := text.count(arguments.old)) != 1:
             raise UserError(f"`old` must occur exactly once in the file; it occurs {found} times.")
         text = text.replace(arguments.old, arguments.new)
         self._writable(call, arguments.path, text, change=f"{arguments.old}\n→\n{arguments.new}")
-        if b"\r\n" in await asyncio.to_thread(path.read_bytes):
+        if b"\r\n" in await asyncio.to_thread(
+            read_bytes, path, LARGEST_READ_BYTES, follow_links=False
+        ):
             text = text.replace("\n", "\r\n")
         await self._save(call.turn, path, kind, text, written=arguments.new)
         return f"Edited {arguments.path}."
@@ -143,17 +147,20 @@ class FileTools(ToolFamily):
         """`written` is the part of the text that the model gave."""
         context = self._context
         if kind != Kind.WORK:
-            await asyncio.to_thread(overwrite, self._home, path, text, context.clock.now())
+            await self._quota.require_room(path, len(text.encode()))
+            await asyncio.to_thread(
+                overwrite, self._home, path, text, context.clock.now(), follow_links=False
+            )
             return
         is_dictated = may_be_dictated(written, turn)
         if is_dictated:
             await record_writer(context.db, path, dictated=True)
-        await asyncio.to_thread(write_text, path, text)
+        await self._quota.write(path, text.encode())
         if written == text and not is_dictated:
             await record_writer(context.db, path, dictated=False)
 
     def _copy_if_harmless(self, path: Path, copy: Path) -> None:
-        content = path.read_bytes()
+        content = read_bytes(path, LARGEST_SENT_BYTES, follow_links=False)
         if self._mask(text := content.decode(errors="replace")) != text:
             raise NotAllowedError(f"Refused: {path.name} holds a secret.")
         copy.parent.mkdir(parents=True)
@@ -218,7 +225,7 @@ async def as_read(call: Call, text: str, paths: Collection[Path]) -> str:
 def _read_plain(path: Path) -> str:
     if path.suffix.lower() in _OTHER_IMAGES:
         raise UserError(f"{path.name} cannot be shown. Convert it to PNG, JPEG, GIF or WebP.")
-    text = read_text(path, LARGEST_READ_BYTES)
+    text = read_text(path, LARGEST_READ_BYTES, follow_links=False)
     if "\0" in text:
         raise UserError(f"{path.name} is not a text file.")
     return text
@@ -228,7 +235,7 @@ def _read_media(path: Path, media_type: str) -> bytes:
     most = LARGEST_SHOWN[media_type]
     if path.stat().st_size > most:
         raise UserError(f"{path.name} is larger than the limit of {most:,} bytes. Make it smaller.")
-    return path.read_bytes()
+    return read_bytes(path, most, follow_links=False)
 
 
 def _page(text: str, first: int, tokens: int) -> str:

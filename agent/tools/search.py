@@ -1,6 +1,7 @@
 """The tools that look through a workspace."""
 
 import asyncio
+import io
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ from wakeful.agent.tools.patterns import glob_matcher, line_matcher
 from wakeful.agent.tools.tool import Call, ToolFamily, tool
 from wakeful.agent.turn import Turn
 from wakeful.core.errors import NotAllowedError, UserError
-from wakeful.core.files import MAX_TEXT_BYTES
+from wakeful.core.files import MAX_TEXT_BYTES, read_bytes
 from wakeful.core.validation import StrictModel
 
 MOST_FOUND = 200
@@ -39,7 +40,7 @@ class SearchTools(ToolFamily):
         folder = start if start.is_dir() else start.parent
         names = (
             (path, str(path.relative_to(call.turn.workspace)))
-            for path in self._files(call.turn, start)
+            for path, _ in self._files(call.turn, start)
             if matches(str(path.relative_to(folder)))
         )
         return await _listing(call, names)
@@ -50,8 +51,8 @@ class SearchTools(ToolFamily):
         start = self._start(call.turn, arguments.path)
         found = (
             (path, f"{path.relative_to(call.turn.workspace)}:{line}")
-            for path in self._files(call.turn, start)
-            for line in _matching_lines(path, matches)
+            for path, target in self._files(call.turn, start)
+            for line in _matching_lines(target, matches)
         )
         return await _listing(call, found)
 
@@ -63,7 +64,8 @@ class SearchTools(ToolFamily):
             raise UserError(f"There is no file or folder {name} in the workspace.")
         return start
 
-    def _files(self, turn: Turn, start: Path) -> Iterator[Path]:
+    def _files(self, turn: Turn, start: Path) -> Iterator[tuple[Path, Path]]:
+        """Each file's path, and its real one."""
         reach = self._rights.reach(turn.person, turn.workspace)
         for seen, path in enumerate([start] if start.is_file() else _walk(start)):
             if seen == MOST_FILES:
@@ -71,7 +73,7 @@ class SearchTools(ToolFamily):
             target = real(path)
             is_work = reach.kind_of(target) in (Kind.WORK, Kind.JOB_FILE)
             if is_work and target.is_relative_to(turn.workspace) and target.is_file():
-                yield path
+                yield path, target
 
 
 def _in_time(matches: Callable[[str], bool]) -> Callable[[str], bool]:
@@ -94,9 +96,9 @@ def _walk(start: Path) -> Iterator[Path]:
 
 def _matching_lines(path: Path, matches: Callable[[str], bool]) -> Iterator[str]:
     text = ""
-    with suppress(OSError):
-        if path.stat().st_size <= MAX_TEXT_BYTES:
-            text = path.read_text(encoding="utf-8-sig", errors="replace")
+    with suppress(OSError, UserError):
+        content = io.BytesIO(read_bytes(path, MAX_TEXT_BYTES, follow_links=False))
+        text = io.TextIOWrapper(content, encoding="utf-8-sig", errors="replace").read()
     for number, line in enumerate(text.split("\n") if text and "\0" not in text else (), start=1):
         if matches(line):
             yield f"{number}: {line[:300]}{'…' if len(line) > 300 else ''}"

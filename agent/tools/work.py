@@ -70,9 +70,12 @@ class WorkTools(ToolFamily):
             was_read = True
         if arguments.run_in_background:
             return _started(call, await self._tasks.start(turn, command=command))
+        largest = await self._commands.largest_file(turn)
         try:
             async with self._clock.timeout(FOREGROUND_SECS):
-                result = await self._commands.shell.run(command, turn.workspace, was_read=was_read)
+                result = await self._commands.shell.run(
+                    command, turn.workspace, was_read=was_read, max_file_bytes=largest
+                )
         except TimeoutError:
             raise UserError(f"Stopped after {FOREGROUND_SECS} s. Use run_in_background.") from None
         return (

@@ -69,7 +69,7 @@ class Downloads:
                 return [], await self._transcribe(file, person)
             name = f"{_prefix(message)}{suffix}-{number}-{_safe(file.name)}"
             content = await self._download(file)
-            path = await asyncio.to_thread(self._save, person, chat_of(message), name, content)
+            path = await self._save(person, chat_of(message), name, content)
             attachments.append(Attachment(path=str(path), media_type=file.media_type))
         return attachments, ""
 
@@ -108,13 +108,12 @@ class Downloads:
                 break
         raise UserError("I could not fetch that file from Telegram. Please send it again.")
 
-    def _save(self, person: Person, chat: Chat, name: str, content: bytes) -> Path:
+    async def _save(self, person: Person, chat: Chat, name: str, content: bytes) -> Path:
         rights = self._agent.rights
         try:
             workspace = rights.group_workspace(chat) if chat.is_group else rights.workspace(person)
             path, _ = rights.locate(f"{RECEIVED}/{name}", person, workspace)
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(content)
+            await self._agent.quota.write(path, content)
         except OSError as error:
             raise UserError(f"I could not save that file: {error.strerror}.") from None
         return path

@@ -24,7 +24,7 @@ from wakeful.scheduler.outbox.service import (
     repeat_of,
 )
 from wakeful.scheduler.runs import retries
-from wakeful.scheduler.tables import Delivery, DeliveryErrorCode, DeliveryStatus
+from wakeful.scheduler.tables import Delivery, DeliveryErrorCode, DeliveryStatus, Run
 
 log = structlog.get_logger()
 
@@ -195,7 +195,11 @@ class Dispatcher:
         return int(stored[0]["nags_left"]) if stored else 0
 
     async def _report_refusal(self, delivery: Delivery, cause: str) -> None:
-        """The owner hears once, and again only after something has got through."""
+        """It is told once, and again only after something has got through.
+
+        The owner hears of a chat. Of a file or a webhook the job's author does, or a member could
+        flood the owner with them.
+        """
         is_for_owner = delivery.lane in (WEB, Chat(self._people.owner.id).destination)
         if is_for_owner and delivery.run_id is None:
             return  # A notice about a refused notice would be refused too.
@@ -205,7 +209,14 @@ class Dispatcher:
         if not (last and last.error == cause):
             where = describe_destination(delivery.destination, self._people)
             key = f"{refusal_key(delivery.lane)}{delivery.id}"
-            await self._outbox.tell_owner(f"I could not deliver to {where}. {cause}", key=key)
+            notice = f"I could not deliver to {where}. {cause}"
+            run = (
+                None
+                if delivery.destination.chat
+                else await Run.get_or_none(id=delivery.run_id or 0)
+            )
+            author = self._people.find(run.author) if run else None
+            await self._outbox.tell((author or self._people.owner).id, notice, key=key)
 
     async def _last(self, lane: str, status: DeliveryStatus) -> Delivery | None:
         return (

@@ -33,7 +33,7 @@ class Place(BaseModel, extra="forbid"):
 
 class Day(BaseModel):
     day: date
-    tokens: dict[str, int] = Field({}, description="By purpose: chat, jobs or heartbeat.")
+    tokens: dict[str, int] = Field({}, description="The owner's chat, jobs, heartbeat; members.")
     cost_usd: dict[str, float] = {}
 
 
@@ -75,14 +75,16 @@ async def get_agenda(web: Web, days: Annotated[int, Query(ge=1, le=31)] = 7) -> 
 
 @router.get("/spend")
 async def get_spend(web: Web, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Spending:
-    """The owner's last days, the oldest first. The limits do not apply to chat."""
+    """The owner's last days, the oldest first. The limits apply to neither chat nor members."""
     budget = web.agent.budget
     dates = (budget.today - timedelta(days=ago) for ago in reversed(range(days)))
     by_date = {day: Day(day=day) for day in dates}
     for row in await budget.spent(days):
         if day := by_date.get(row.day):
-            day.tokens[row.purpose] = day.tokens.get(row.purpose, 0) + row.tokens
-            day.cost_usd[row.purpose] = day.cost_usd.get(row.purpose, 0) + row.cost_usd
+            person = web.context.people.find(row.person_id)
+            part = row.purpose if person and person.is_owner else "members"
+            day.tokens[part] = day.tokens.get(part, 0) + row.tokens
+            day.cost_usd[part] = day.cost_usd.get(part, 0) + row.cost_usd
     limits = budget.settings()
     return Spending(
         days=list(by_date.values()), daily_tokens=limits.daily_tokens, daily_usd=limits.daily_usd

@@ -134,3 +134,9 @@ async def test_jobs_and_runs_are_found_in_any_letter_case(api, app):
     for name, search in searches.items():
         assert [job["name"] for job in await read_all(api, "/api/jobs", search=search)] == [name]
         assert [run["job"] for run in await read_all(api, "/api/runs", job=search)] == [name]
+
+
+async def test_what_members_spend_is_shown_apart_from_the_owner_s_budget(app, api):
+    await app.add("theirs", app.member, prompt="Look", in_="1m")
+    await app.advance(60)
+    assert list((await api.get("/api/spend")).json()["days"][-1]["tokens"]) == ["members"]

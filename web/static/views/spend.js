@@ -6,7 +6,7 @@ import { capital, dateName, dollars, number } from "../lib/format.js";
 import { choice, empty, facts, heading } from "../lib/widgets.js";
 
 // From the bottom up. The budget covers the first two, so their height reads against its line.
-const PURPOSES = ["jobs", "heartbeat", "chat"];
+const PURPOSES = ["jobs", "heartbeat", "chat", "members"];
 const MEASURES = {
   cost_usd: { limit: "daily_usd", words: dollars },
   tokens: { limit: "daily_tokens", words: (tokens) => number(Math.round(tokens)) },
@@ -16,7 +16,7 @@ const sum = (amounts) => amounts.reduce((total, amount) => total + amount, 0);
 
 export async function spend() {
   const spending = await get("/spend");
-  const lead = "Jobs and the heartbeat stop at the daily budget. Chat and plain reminders go on.";
+  const lead = "Your jobs and the heartbeat stop at the daily budget. Each member has their own.";
   const has = (measure) => spending.days.some((day) => sum(Object.values(day[measure])) > 0);
   if (!has("tokens")) {
     return h(
@@ -48,6 +48,7 @@ function describe(spending, measure) {
     total: sum(Object.values(day[measure])),
   }));
   const today = days.at(-1);
+  const budgeted = (today.parts.jobs ?? 0) + (today.parts.heartbeat ?? 0);
   const total = sum(days.map((day) => day.total));
   const top = Math.max(limit, ...days.map((day) => day.total)) * 1.1 || 1;
   const sized = (element, side, amount) => {
@@ -68,7 +69,7 @@ function describe(spending, measure) {
       ".card.figures",
       facts({
         Today: words(today.total),
-        "Budget left today": words(Math.max(0, limit - today.total + (today.parts.chat ?? 0))),
+        "Budget left today": words(Math.max(0, limit - budgeted)),
         "Last 30 days": words(total),
         "Daily average": words(total / days.length),
       }),
