@@ -24,6 +24,7 @@ from wakeful.core.loops import stop
 from wakeful.core.text import count
 from wakeful.core.users import UNPAIRED_OWNER
 from wakeful.gateway.config.config import Config
+from wakeful.gateway.ops.clock_check import ClockCheck
 from wakeful.gateway.ops.model_checks import models_in_use, open_models, prove_model
 from wakeful.gateway.store import SCHEMA
 from wakeful.gateway.vetting import vet_names
@@ -54,13 +55,15 @@ async def examine(home: Home) -> list[Finding]:
         fix = "Correct the file, and run this again for the checks that need the settings."
         broken = Finding("settings", False, str(error), fix)
         return [_disk(home), broken, _file_modes(home, None), _zone_data(None)]
+    clock = ClockCheck()
     database, telegram, models, servers = await asyncio.gather(
-        _database(config), _telegram(config), _models(config), _mcp_servers(config)
+        _database(config), _telegram(config, clock), _models(config), _mcp_servers(config)
     )
     findings = [
         _disk(home),
         Finding("settings", True, "agent.toml and .env are valid."),
         _file_modes(home, config),
+        await _clock(config, clock, has_database=database.ok),
         _zone_data(config.settings.timezone),
         database,
         telegram,
@@ -91,6 +94,15 @@ def _file_modes(home: Home, config: Config | None) -> Finding:
         detail = f"Other accounts have access to {' and '.join(exposed)}."
         return Finding("file modes", False, detail, f"chmod go-rwx {shlex.join(exposed)}")
     return Finding("file modes", True, "Only this account can read the home and its secrets.")
+
+
+async def _clock(config: Config, check: ClockCheck, *, has_database: bool) -> Finding:
+    database = config.settings.database
+    backend = database.backend(config.home.path, Signals()) if has_database else None
+    if problem := await check.problem(backend):
+        return Finding("clock", False, problem, "Check `date`, and turn on time synchronisation.")
+    source = "nothing here can confirm" if check.error is None else "Telegram confirms"
+    return Finding("clock", True, f"It shows {check.clock.wall():%F %R} UTC, which {source}.")
 
 
 def _zone_data(zone: str | None) -> Finding:
@@ -126,14 +138,15 @@ async def _database(config: Config) -> Finding:
     return Finding("database", True, f"{state}{upgrade}.")
 
 
-async def _telegram(config: Config) -> Finding:
+async def _telegram(config: Config, clock: ClockCheck) -> Finding:
     settings = config.settings.telegram
     if not (token := config.env.get(TOKEN_VARIABLE, "").strip()):
         return Finding("token", True, f"No {TOKEN_VARIABLE} is set, so Telegram is off.")
-    from wakeful.bot.api import bot_username
+    from wakeful.bot.api import DateWatch, bot_username
 
+    dates = DateWatch(clock.clock, clock.hear)
     try:
-        name = await bot_username(settings.api_url, token, config.env)
+        name = await bot_username(settings.api_url, token, config.env, dates)
     except (UserError, WorkError) as error:
         return _failure("token", error, f"Check {TOKEN_VARIABLE} in .env, and the network.")
     if not settings.allowed_user_ids:

@@ -13,6 +13,7 @@ from wakeful.gateway.store import Store
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.runs.request import Cause
 from wakeful.scheduler.tables import Job, Run
+from wakeful.scheduler.timekeeping.timeline import clock_problem
 
 MOST_LISTED = 5
 _REASON_CHARS = 160
@@ -26,6 +27,7 @@ class DaySpend(NamedTuple):
 @dataclass(frozen=True)
 class Overview:
     running: bool
+    clock_problem: str | None
     now: datetime
     zone: ZoneInfo
     jobs: int
@@ -41,6 +43,7 @@ class Overview:
     def as_data(self) -> dict[str, Any]:
         return {
             "running": self.running,
+            "clock_problem": self.clock_problem,
             "jobs": self.jobs,
             "next_runs": [
                 {"id": job.id, "name": job.name, "next_run_at": iso(job.next_run_at)}
@@ -59,6 +62,7 @@ class Overview:
     def describe(self) -> str:
         lines = [
             "Wakeful is running." if self.running else "Wakeful is not running, so nothing fires.",
+            *filter(None, [self.clock_problem]),
             f"Jobs: {self.jobs:,}",
         ]
         if self.next_jobs:
@@ -93,6 +97,7 @@ async def read_status(store: Store, actor: Actor) -> Overview:
     sees_all = actor.person.is_owner and not actor.group
     return Overview(
         running=await store.context.db.cluster.has_server(),
+        clock_problem=await clock_problem(store.context.clock),
         now=now,
         zone=actor.person.zone,
         jobs=await jobs.count(),

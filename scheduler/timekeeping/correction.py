@@ -16,6 +16,7 @@ from tortoise.queryset import QuerySet
 
 from wakeful.core.db.database import Database
 from wakeful.core.db.fields import UNREADABLE, Table
+from wakeful.core.tables import Profile
 from wakeful.core.time.moments import iso
 from wakeful.scheduler.events.holding import plan_release
 from wakeful.scheduler.jobs import planning
@@ -38,7 +39,8 @@ from wakeful.scheduler.timekeeping.timeline import EARLIEST, SMALL
 _Row = TypeVar("_Row", bound=Table)
 _DAY = timedelta(days=1)
 _ROWS_AT_ONCE = 500
-_JOB_COLUMNS = ("definition", "anchor", "created_at", "done_at", "fired_at", "announced_at")
+_JOB_STAMPS = ("created_at", "addressed_at", "announced_at")
+_JOB_COLUMNS = ("definition", "anchor", "done_at", "fired_at", *_JOB_STAMPS)
 _TOO_EARLY = "The clock was wrong, so it was not due. It runs again when it is."
 
 
@@ -56,6 +58,8 @@ class Correction:
     """The old time is known to have been wrong. Otherwise this may be the mistake."""
     reached: datetime | None = None
     """Slots up to then have had their turn."""
+    is_of_jobs: bool = False
+    """It was found by a job that is dated in the future."""
 
     @property
     def now(self) -> datetime:
@@ -110,6 +114,7 @@ async def correct(correction: Correction, outbox: Outbox, others: Sequence[Corre
     await _correct_jobs(correction)
     await _correct_runs(correction)
     await _correct_deliveries(correction)
+    await correction.redate(Profile, "left_out_at")
     await correction.redate(Event, "received_at")
     await correction.redate(BulkChange, "made_at")
     for other in others:
@@ -179,9 +184,11 @@ async def _correct_jobs(correction: Correction) -> None:
 
 
 async def _correct_job(job: Job, correction: Correction) -> None:
-    for column in ("created_at", "announced_at"):
-        if correction.is_misdated(getattr(job, column)):
-            setattr(job, column, getattr(job, column) + correction.by)
+    # Who gets a job's results depends on how these compare with a profile's `left_out_at`.
+    if correction.is_certain or correction.is_of_jobs or correction.was < EARLIEST:
+        for column in _JOB_STAMPS:
+            if correction.is_misdated(getattr(job, column)):
+                setattr(job, column, getattr(job, column) + correction.by)
     if job.problem:
         return
     if job.spec.events:

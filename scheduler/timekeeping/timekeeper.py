@@ -214,6 +214,7 @@ class Timekeeper:
                     since=now,
                     since_delivery=await _last_delivery(),
                     is_certain=line.is_confirmed,
+                    is_of_jobs=True,
                 )
                 await correct(correction, self._outbox, self.others)
 

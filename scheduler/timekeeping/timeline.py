@@ -14,7 +14,8 @@ EARLIEST = datetime(2025, 1, 1, tzinfo=UTC)
 """A clock that shows less than this has not been set."""
 SMALL = timedelta(minutes=1)
 """Up to this, the machine's clock is taken at its word."""
-_MARKER = "clock"
+MARKER = "clock"
+UNSET = "This machine's clock is not set."
 
 
 class Timeline(StrictModel):
@@ -43,14 +44,14 @@ class Timeline(StrictModel):
 
     @classmethod
     async def load(cls) -> Self | None:
-        marker = await Marker.get_or_none(name=_MARKER)
+        marker = await Marker.get_or_none(name=MARKER)
         try:
             return cls.parse_json(marker.value) if marker else None
         except UserError:  # Damaged. It is written anew, as at a first start.
             return None
 
     def as_marker(self) -> Marker:
-        return Marker(name=_MARKER, value=self.model_dump_json())
+        return Marker(name=MARKER, value=self.model_dump_json())
 
     def changed(self, **fields: object) -> Self:
         return self.model_copy(update=fields)
@@ -84,7 +85,7 @@ async def clock_problem(clock: Clock) -> str | None:
     if abs(error) > SMALL:
         timeline = await Timeline.load()
         return describe_error(error, is_certain=bool(timeline and timeline.overrules_wall))
-    return "This machine's clock is not set." if clock.now() < EARLIEST else None
+    return UNSET if clock.now() < EARLIEST else None
 
 
 def describe_error(error: timedelta, *, is_certain: bool) -> str:

@@ -53,7 +53,7 @@ async def test_invites_spend_and_conversations_move_with_a_correction(app):
     keeper, context = app.scheduler.timekeeper, app.scheduler.context
     app.clock.step(YEAR)
     await keeper.step()
-    code = (await create_member_link(context, "bot")).rpartition("=")[2]
+    code = (await create_member_link(context, "bot", None)).rpartition("=")[2]
     run = await app.chat("hello")
 
     app.clock.correct()

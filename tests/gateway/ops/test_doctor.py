@@ -2,19 +2,24 @@ import re
 import sqlite3
 import sys
 from contextlib import closing
+from datetime import timedelta
 
 import landlockpy
 import pytest
 
 from tests.support import mcp_tools_server
 from tests.support.automation import save
+from tests.support.clock import ManualClock
 from tests.support.homes import write_home
 from tests.support.models import fail
 from tests.support.ollama import FakeOllama
 from tests.support.postgres import free_port
+from tests.support.telegram import FakeTelegram
+from wakeful.core.clock import Clock
 from wakeful.core.home import Home
 from wakeful.gateway.ops import doctor
 from wakeful.gateway.ops.doctor import examine
+from wakeful.gateway.store import open_store
 
 
 @pytest.fixture
@@ -191,3 +196,19 @@ async def test_a_local_models_context_is_shown(examined, context, ok):
     assert finding.ok == ok
     assert f"{context:,} tokens" in finding.detail
     assert ok or "OLLAMA_CONTEXT_LENGTH" in finding.fix
+
+
+async def test_a_clock_that_differs_from_telegram_s_fails(examined):
+    ahead = ManualClock((Clock().now() + timedelta(hours=3)).isoformat())
+    async with FakeTelegram(clock=ahead) as telegram:
+        failed = failures(await examined(telegram=telegram))
+    assert "3 hours behind Telegram's" in failed["clock"]
+
+
+@pytest.mark.both_databases
+async def test_a_clock_that_is_before_the_last_shutdown_fails(examined, home, database_url):
+    ahead = ManualClock((Clock().now() + timedelta(days=9)).isoformat())
+    async with open_store(Home(write_home(home, database={"url": database_url})), ahead) as store:
+        await store.scheduler.timekeeper.step()
+    failed = failures(await examined(database={"url": database_url}))
+    assert "9 days behind the time that Wakeful has counted" in failed["clock"]
