@@ -116,8 +116,9 @@ class Buttons:
             case [Verb.UNDO, int(job_id), int(revision)]:
                 job = await self._job(job_id, actor)
                 kept = await self._jobs.undo(job_id, revision, actor)
-                # The name of another person's job is outside text.
-                name = f"“{job.name}”" if job.author == actor.person.id else f"id {job.id}"
+                # A job's name is outside text to all but its author.
+                is_own = job.author == actor.person.id and not actor.group
+                name = f"“{job.name}”" if is_own else f"with id {job.id}"
                 state = "is as it was before" if kept else "does not exist"
                 await self._note_undo(actor, f"The job {name} {state}.")
                 state = f"{kept.name} is as it was" if kept else "it is not scheduled"
@@ -134,6 +135,7 @@ class Buttons:
                 line = await set_region(
                     self._context, actor.person, find_region(code) if code else None
                 )
+                await self._note_undo(actor, "What it reported is taken back.")
                 return PressResult(f"Undone. {line}")
         return None
 

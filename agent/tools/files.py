@@ -16,6 +16,7 @@ from wakeful.agent.conversation.tokens import tokens_of
 from wakeful.agent.details import ShownFile
 from wakeful.agent.file_rights import FileRights, Kind
 from wakeful.agent.llm.messages import PDF
+from wakeful.agent.memory import read_or_explain
 from wakeful.agent.sources.pdf import read_pdf
 from wakeful.agent.tools.tool import LONGEST_RESULT, Call, ToolFamily, tool
 from wakeful.agent.trust.files import (
@@ -107,7 +108,8 @@ class FileTools(ToolFamily):
         text = arguments.content
         path, kind = self._writable(call, arguments.path, text, change=text)
         await self._save(call.turn, path, kind, text, written=text)
-        return f"Wrote {arguments.path}."
+        note = _heartbeat_note(call.turn) if kind == Kind.OWN_HEARTBEAT else ""
+        return f"Wrote {arguments.path}. {note}".rstrip()
 
     @tool("Edit", "Replace one exact, unique text in a file.")
     async def _edit(self, call: Call, arguments: EditArguments) -> str:
@@ -170,7 +172,7 @@ class FileTools(ToolFamily):
         turn = call.turn
         path, kind = self._rights.find(name, turn)
         is_home_job = kind == Kind.JOB_FILE and not path.is_relative_to(turn.workspace)
-        if (kind in _PRIVATE or is_home_job) and not turn.private:
+        if not turn.private and (kind in _PRIVATE or is_home_job or _is_unshared(path, kind)):
             raise NotAllowedError(f"Refused: {name} is private, and this result goes to others.")
         if turn.confined and not path.is_relative_to(turn.workspace):
             raise NotAllowedError("Refused: this run may read only its workspace.")
@@ -207,6 +209,11 @@ class FileTools(ToolFamily):
         if kind == Kind.LIFECYCLE and not _FOR_THE_OWNER.match(text):
             return people.everyone()
         return people.allowed_ids if kind in (Kind.SHARED_MEMORY, Kind.PERSONA) else []
+
+
+def _is_unshared(path: Path, kind: Kind) -> bool:
+    """A lifecycle prompt whose results the owner keeps to themselves."""
+    return kind == Kind.LIFECYCLE and bool(_FOR_THE_OWNER.match(read_or_explain(path)))
 
 
 def _heartbeat_note(turn: Turn) -> str:
