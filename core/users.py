@@ -147,7 +147,8 @@ class People:
         is_owner = person_id == self._owner_id
         profile = self._profiles.get(person_id)
         unpaired = self._profiles.get(UNPAIRED_OWNER) if is_owner else None
-        usual = (unpaired and unpaired.timezone) or settings.timezone
+        chosen = unpaired and (unpaired.home_timezone if unpaired.away_until else unpaired.timezone)
+        usual = chosen or settings.timezone
         zone = (profile and profile.timezone) or usual
         away_until = profile.away_until if profile else None
         home = (profile and profile.home_timezone) or usual if away_until else zone
@@ -160,7 +161,9 @@ class People:
             zone_is_known=bool(zone),
             home_zone=ZoneInfo(home or "UTC"),
             away_until=away_until,
-            region=(profile and profile.region) or settings.region,
+            region=(profile and profile.region)
+            or (unpaired and unpaired.region)
+            or settings.region,
             quiet_hours=DailyWindow.parse(quiet_hours) if quiet_hours else None,
             tools=settings.tools.grant(is_owner=is_owner),
         )

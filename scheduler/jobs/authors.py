@@ -5,7 +5,7 @@ from datetime import datetime
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.text import count
-from wakeful.core.users import UNPAIRED_OWNER, Person
+from wakeful.core.users import UNPAIRED_OWNER, Person, Whereabouts
 from wakeful.scheduler import queries
 from wakeful.scheduler.addresses import Chat
 from wakeful.scheduler.jobs import planning
@@ -58,7 +58,13 @@ class Authors:
             return await self._zones.end_trips()
 
     async def _hand_to(self, owner: Person) -> None:
-        """The owner gets the jobs from before there was one, and those of files."""
+        """The owner gets the jobs from before there was one, those of files, and a trip."""
+        trip = self._people.whereabouts(UNPAIRED_OWNER)
+        if trip.away_until:
+            await self._people.update(owner.id, **dict(trip))
+            await self._people.update(
+                UNPAIRED_OWNER, **dict(Whereabouts(timezone=trip.home_timezone))
+            )
         await self._db.query(queries.GIVE_JOBS_TO_OWNER, author=UNPAIRED_OWNER, owner=owner.id)
         await self._db.query(queries.GIVE_FILE_JOBS_TO_OWNER, owner=owner.id)
 

@@ -111,3 +111,17 @@ async def test_rules_skips_and_holidays_stay_on_their_days(rig):
     assert await coming(rig, 2, "started") == ["09 Jan 01:30", "11 Jan 01:30"]
     assert (await rig.job()).spec.region == "IT"
     assert [run.scheduled_for for run in await rig.runs()] == [at("2027-01-23T05:00Z")]
+
+
+@pytest.mark.parametrize("pairs", [False, True])
+@pytest.mark.parametrize("settings", [{"telegram_": {"allowed_user_ids": []}}])
+async def test_an_owner_with_no_telegram_account_comes_home_too(app, pairs):
+    change = await travel(app, NEW_YORK, "2027-01-20T12:00:00Z")
+    assert change.home.key == "Europe/Rome"
+    if pairs:
+        await app.configure(telegram_={"allowed_user_ids": [OWNER]})
+    await app.scheduler.authors.step()
+    assert app.people.owner.zone == NEW_YORK
+    app.clock.advance(days=13)
+    await app.scheduler.authors.step()
+    assert app.people.owner.zone.key == "Europe/Rome"
