@@ -83,6 +83,7 @@ async def test_so_does_a_fact_for_everyone(app, model):
 async def test_one_that_reaches_nobody_else_needs_no_press(use):
     text = "---\ndeliver: owner\n---\nHUSH"
     assert await use("Write", path="BOOT.md", content=text) == "Wrote BOOT.md."
+    assert "is private" in await use("Read", OWNER, GROUP, path="BOOT.md")
 
 
 @pytest.mark.parametrize(
