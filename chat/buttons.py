@@ -11,7 +11,7 @@ from wakeful.agent.questions import write_receipt
 from wakeful.agent.trust.allowances import forget, list_allowances
 from wakeful.chat.job_pages import JobPages, needs_confirming
 from wakeful.chat.members import Members, set_region
-from wakeful.core.errors import ConflictError, NotFoundError
+from wakeful.core.errors import ConflictError, NotAllowedError, NotFoundError
 from wakeful.core.time.moments import iso
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.outbox.buttons import Button, Verb, button
@@ -131,7 +131,9 @@ class Buttons:
                 moved = self._receipts.for_bulk(await self._bulk.move_one_shots(change_id, actor))
                 undo_trip = button("Undo the time zone too", Verb.UNDO_ALL, change_id)
                 return PressResult(screen=Notice(moved.text, [*moved.buttons, undo_trip]))
-            case [Verb.REGION, str(code)]:
+            case [Verb.REGION, int(person_id), str(code)]:
+                if not actor.person.has_id(person_id):  # In a group, anyone can press it.
+                    raise NotAllowedError("That was someone else's region.")
                 line = await set_region(
                     self._context, actor.person, find_region(code) if code else None
                 )

@@ -66,7 +66,7 @@ async def region(call: Invocation) -> Notice:
         return Notice(f"{describe_region(person)} To change that, send a code: /region DE-BY")
     before = people.own_region(person.id)
     code = None if call.words.lower() == "off" else find_region(call.words)
-    undo = [Button("Undo", f"{Verb.REGION}:{before or ''}")] if code != before else []
+    undo = [Button("Undo", f"{Verb.REGION}:{person.id}:{before or ''}")] if code != before else []
     line = await set_region(call.context, person, code)
     return Notice(f"{line} Jobs that you have already keep theirs.", undo)
 

@@ -14,7 +14,7 @@ class Verb(StrEnum):
     RESUME = "resume"  # job
     DELETE = "delete"  # job
     SKIP = "skip"  # job, revision
-    REGION = "region"  # its code, or nothing
+    REGION = "region"  # person, and its code or nothing
     DONE = "done"  # run
     SNOOZE = "snooze"  # run, minutes
     CANCEL = "cancel"  # run

@@ -116,3 +116,12 @@ async def test_the_city_that_a_skips_receipt_asks_for_is_taken(app):
     assert "Tell me your city" in (await send(app, "/skip gym sunday")).text
     assert "1 job moved" in (await send(app, "Sofia")).text
     assert "Sun 10 Jan" not in (await send(app, "/agenda")).text
+
+
+async def test_only_whoever_set_a_region_can_undo_that(app):
+    await send(app, "/region FR")
+    (undo,) = (await send(app, "/region DE", MEMBER)).buttons
+
+    with pytest.raises(UserError, match="someone else's"):
+        await press(app, undo)
+    assert (app.people.owner.region, app.people.find(MEMBER).region) == ("FR", "DE")
