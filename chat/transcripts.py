@@ -7,7 +7,9 @@ from wakeful.agent.approvals import ANSWERS
 from wakeful.agent.tables import Entry, Role
 from wakeful.chat.buttons import Buttons, PressResult, buttons_after
 from wakeful.core.db.database import Database
+from wakeful.core.users import Person
 from wakeful.scheduler.actor import Actor
+from wakeful.scheduler.addresses import SessionId
 from wakeful.scheduler.outbox.buttons import Button, button
 from wakeful.scheduler.views.text import Notice
 
@@ -44,8 +46,12 @@ class Transcripts:
             for entry in entries
         }
 
-    async def press(self, entry: Entry, data: str, actor: Actor) -> PressResult:
-        """Press a button, and rewrite its notice as Telegram's message would be."""
+    async def press(self, entry: Entry, data: str, person: Person) -> PressResult:
+        """Press a button, and rewrite its notice as Telegram's message would be.
+
+        The person acts in the notice's session, whose model has to hear of an Undo.
+        """
+        actor = Actor(person, SessionId(entry.session), from_chat=True)
         async with self._db.transaction():
             result = await self._buttons.press(data, actor)
             kept = Notice(entry.text, buttons_after(data, entry.details.buttons))

@@ -14,12 +14,12 @@ from wakeful.chat.transcripts import is_answer
 from wakeful.core.errors import UserError
 from wakeful.core.home import Home
 from wakeful.core.loops import stop
+from wakeful.core.users import Person
 from wakeful.gateway.cli.following import LOOK_EVERY_SECS, Follower, require_success
 from wakeful.gateway.cli.output import say, warn
 from wakeful.gateway.cli.reading import ask, is_interactive, text_from
 from wakeful.gateway.cli.stores import warn_unless_running
 from wakeful.gateway.store import Store, open_store
-from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import SessionId, SessionKind
 from wakeful.scheduler.outbox.buttons import Button, Verb
 from wakeful.scheduler.runs.request import Cause
@@ -76,7 +76,7 @@ class _Terminal:
         if choice := _CHOICE.fullmatch(text):
             await self._choose(int(choice[1]))
             return
-        message = Incoming(self._actor.person, SESSION, text, self._context.clock.now())
+        message = Incoming(self._owner, SESSION, text, self._context.clock.now())
         run = await self._chat.receive_in_transcript(message)
         if run.status == Status.FAILED:
             raise UserError(run.reason or "")
@@ -88,8 +88,8 @@ class _Terminal:
         require_success(run)
 
     @property
-    def _actor(self) -> Actor:
-        return Actor(self._context.people.owner, SESSION, from_chat=True)
+    def _owner(self) -> Person:
+        return self._context.people.owner
 
     async def _read_changes(self) -> None:
         """A server may have changed the zone or the model since the last message."""
@@ -126,13 +126,13 @@ class _Terminal:
         offered = {button.verb: button for button in answers}
         if not is_interactive():
             warn("Denied, since only a person at a terminal can allow it.")
-            await self._transcripts.press(notice, offered[Verb.DENY].data, self._actor)
+            await self._transcripts.press(notice, offered[Verb.DENY].data, self._owner)
             return
         more = "(t allows every command of this turn) " if Verb.ALLOW_TURN in offered else ""
         more += "(a allows it always) " if Verb.ALLOW_ALWAYS in offered else ""
         typed = (ask(f"Allow? [y/N] {more}") or "").lower()
         button = offered.get(_TYPED_ANSWERS.get(typed, Verb.DENY), offered[Verb.DENY])
-        say((await self._transcripts.press(notice, button.data, self._actor)).line)
+        say((await self._transcripts.press(notice, button.data, self._owner)).line)
 
     async def _choices(self) -> list[_Choice]:
         return [
@@ -159,7 +159,7 @@ class _Terminal:
             offer = f"Send one from /1 to /{len(choices)}." if choices else "/help lists commands."
             raise UserError(f"There is no choice {number} just now.", fix=offer)
         notice, button = choices[number - 1]
-        result = await self._transcripts.press(notice, button.data, self._actor)
+        result = await self._transcripts.press(notice, button.data, self._owner)
         if result.line:
             say(result.line)
         if screen := result.question or result.screen:

@@ -96,6 +96,14 @@ async def test_each_change_of_times_has_undo(face):
     assert await state() == before
 
 
+async def test_the_model_hears_that_its_receipt_was_undone(face, model):
+    await face.say("hello")
+    await face.say("/remind every day at 8 pills")
+    await face.press("Undo")
+    await face.say("is it set?")
+    assert "The job “pills” does not exist" in model.requests[-1].text
+
+
 async def test_new_forgets_the_conversation(face, model):
     for text in ("the word is plum", "which?", "/new", "which?"):
         await face.say(text)

@@ -102,7 +102,7 @@ async def press_button(press: Press, web: Web) -> PressReply:
         result = await web.chat.buttons.press(press.data, web.owner)
     else:
         notice = await _notice_with(web, press.entry_id, press.data)
-        result = await web.chat.transcripts.press(notice, press.data, web.owner)
+        result = await web.chat.transcripts.press(notice, press.data, web.owner.person)
     shown = result.question or result.screen
     screen = Screen(text=shown.text, buttons=view_buttons(shown.buttons)) if shown else None
     return PressReply(text=result.line, screen=screen)
