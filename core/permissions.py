@@ -10,8 +10,18 @@ SHELL = "Bash"
 """The tool whose right also covers `command` jobs and `check.command`."""
 
 MEMBER_TOOLS = (
-    *("Cron*", "ScheduleWakeup", "SetTimezone", "Remember", "Recall", "WebFetch"),
-    *("Read", "Write", "Edit", "Glob", "Grep", "SendFile"),
+    "Cron*",
+    "ScheduleWakeup",
+    "SetTimezone",
+    "Remember",
+    "Recall",
+    "WebFetch",
+    "Read",
+    "Write",
+    "Edit",
+    "Glob",
+    "Grep",
+    "SendFile",
 )
 
 

@@ -1,6 +1,7 @@
 """Refuses, when a job is saved, what only the agent can tell is wrong with it."""
 
 from functools import cache
+from importlib import import_module
 
 from wakeful.agent.file_rights import FileRights
 from wakeful.agent.llm.settings import check_model_name, full_model_name
@@ -17,27 +18,14 @@ from wakeful.scheduler.jobs.spec import JobSpec
 
 @cache
 def built_in_tools() -> list[str]:
-    """Their modules load here, since most commands of the CLI never need them."""
-    from wakeful.agent.tools.cron import CronTools
-    from wakeful.agent.tools.files import FileTools
-    from wakeful.agent.tools.memory import MemoryTools
-    from wakeful.agent.tools.search import SearchTools
-    from wakeful.agent.tools.wakeups import WakeupTools
-    from wakeful.agent.tools.web import WebTools
-    from wakeful.agent.tools.work import WorkTools
-    from wakeful.lifecycle.heartbeat import Heartbeat
+    """The names of the tools in every family of ours.
 
-    families: tuple[type[ToolFamily], ...] = (
-        CronTools,
-        WakeupTools,
-        FileTools,
-        SearchTools,
-        WebTools,
-        MemoryTools,
-        WorkTools,
-        Heartbeat,
-    )
-    return [tool.name for family in families for tool in family.declared()]
+    The families load here, since most commands of the CLI never need them. The heartbeat is one,
+    and brings the agent with all the others.
+    """
+    import_module("wakeful.lifecycle.heartbeat")
+    families = [one for one in ToolFamily.__subclasses__() if one.__module__.startswith("wakeful.")]
+    return sorted(tool.name for family in families for tool in family.declared())
 
 
 def vet(spec: JobSpec, author: Person, home: Home, settings: AgentSettings) -> None:

@@ -32,8 +32,13 @@ _NEEDS = {"schedule": 'schedule: "0 9 * * *"', "event": "eventType: github.push"
 _EVENT_KEYS = ("filters", "debounce_ms", "cooldown_ms")
 _NO_EFFECT = ("extensionLoading", "configExtensions", "delete_after_run")
 _KEYS = (
-    *(*JobSpec.model_fields, *_TRIGGER_OF, *_EVENT_KEYS, *_NO_EFFECT),
-    *("trigger", "modelSelection", "description"),
+    *JobSpec.model_fields,
+    *_TRIGGER_OF,
+    *_EVENT_KEYS,
+    *_NO_EFFECT,
+    "trigger",
+    "modelSelection",
+    "description",
 )
 # The fields of a job that a file may give under other keys.
 _KEYS_OF_FIELD = {"model": ("model", "modelSelection"), "schedule": (*_TRIGGER_OF, "trigger")}
@@ -100,8 +105,8 @@ def _take_schedule(fields: dict[str, Any]) -> object:
             "say when it runs: schedule, rrule, every, afterDone, at, eventType "
             "or `trigger: one_off`."
         )
-    for key in fields.keys() & _EVENT_KEYS:
-        raise UserError(f"{key}: it goes with `eventType`.")
+    if misplaced := fields.keys() & _EVENT_KEYS:
+        raise UserError(f"{min(misplaced)}: it goes with `eventType`.")
     return schedule
 
 
