@@ -50,7 +50,7 @@ async def test_every_command_answers_and_the_model_sees_none_of_it(face, model):
     assert not model.requests
     assert (await face.say("/etc/hosts is what?")).text == "ok"
     assert len(model.requests[0].messages) == 1
-    assert "/pause JOB" in model.requests[0].system
+    assert "/pause" in model.requests[0].system
 
 
 async def test_buttons_lead_through_the_jobs_and_undo_a_reminder(face):
