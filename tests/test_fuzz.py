@@ -41,7 +41,8 @@ def test_what_the_fuzzer_has_found(name, text):
     PARSERS[name].attempt(text)
 
 
-def test_spaces_after_a_calls_name_are_passed_once():
+@pytest.mark.parametrize(("start", "piece"), [("[TOOL_CALLS]Read", " "), ("```", "a")])
+def test_a_long_row_where_a_call_may_begin_is_passed_once(start, piece):
     read = PARSERS["written calls"].read
-    read("[TOOL_CALLS]Read x")
-    assert work_of(partial(read, f"[TOOL_CALLS]Read{' ' * 8000}x")) < 20_000
+    read(f"{start}{piece}!")
+    assert work_of(partial(read, f"{start}{piece * 8000}!")) < 20_000

@@ -61,7 +61,7 @@ _INTRODUCES_AN_EXAMPLE = re.compile(
 )
 _MAY_BEGIN_A_CALL = re.compile(
     r"\A\s*<tool_response>|"
-    rf"{_OPENER}|{_FUNCTION_TAG}|{_JSON_START}|{_PYTHON_START}|```\w*\s*(?:[\[{{<]|\w*\(|\w*\Z)"
+    rf"{_OPENER}|{_FUNCTION_TAG}|{_JSON_START}|{_PYTHON_START}|```\w*+\s*(?:[\[{{<]|\w*\(|\w*\Z)"
     r"|(?:<[^<>\n]{0,40}|\[\w{0,20}|(?:\[\s{0,20})?\{?\s{0,20}|`{1,2})\Z",
     re.I | re.M,
 )

@@ -6,8 +6,9 @@ language and with no list of common words.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from heapq import nlargest
+from typing import Any
 
 from wakeful.agent.recall.terms import LONGEST_INDEXED, fold, index_terms
 from wakeful.agent.tables import Entry, Role
@@ -29,18 +30,17 @@ _READABLE = "session {sessions:in} AND coalesce(run_id, 0) <> {run_id}"
 _LATEST = Query(f"""
     SELECT id FROM entries WHERE terms IS NOT NULL AND {_READABLE}
     ORDER BY id DESC LIMIT {_CANDIDATES}""")
-_WITH_TERM = {
-    "sqlite": Query(f"""
-        SELECT id FROM entry_index CROSS JOIN entries ON id = entry_index.rowid
-        WHERE entry_index MATCH '"' || {{term}} || '"*' AND {_READABLE}
-        ORDER BY entry_index.rowid DESC LIMIT {_MOST_HITS_OF_A_TERM}"""),
-    # Unless it is materialized, PostgreSQL may pass the index by, and make each entry's vector.
-    "postgres": Query(f"""
-        WITH hits AS MATERIALIZED (
-            SELECT id, session, run_id FROM entries WHERE terms IS NOT NULL
-              AND array_to_tsvector(string_to_array(terms, ' ')) @@ ({{term}} || ':*')::tsquery)
-        SELECT id FROM hits WHERE {_READABLE} ORDER BY id DESC LIMIT {_MOST_HITS_OF_A_TERM}"""),
-}
+_WITH_TERM_ON_SQLITE = Query(f"""
+    SELECT id FROM entry_index CROSS JOIN entries ON id = entry_index.rowid
+    WHERE entry_index MATCH '"' || {{term}} || '"*' AND {_READABLE}
+    ORDER BY entry_index.rowid DESC LIMIT {_MOST_HITS_OF_A_TERM}""")
+# PostgreSQL takes an entry's vector for cheap, and left to itself would make that of every one.
+_USE_THE_INDEX = Query("SET LOCAL enable_seqscan = off")
+_WITH_TERM_ON_POSTGRES = Query(f"""
+    WITH hits AS MATERIALIZED (
+        SELECT id, session, run_id FROM entries WHERE terms IS NOT NULL
+          AND array_to_tsvector(string_to_array(terms, ' ')) @@ ({{term}} || ':*')::tsquery)
+    SELECT id FROM hits WHERE {_READABLE} ORDER BY id DESC LIMIT {_MOST_HITS_OF_A_TERM}""")
 
 
 def terms_of_entry(session: SessionId, role: Role, text: str) -> str | None:
@@ -54,8 +54,7 @@ async def find_entries(
 ) -> list[Entry]:
     """In the order in which they were said, each text once. With no terms, the latest."""
     where = {"sessions": sessions, "run_id": not_of_run}
-    query = _WITH_TERM[db.backend.name]
-    found = [await db.query(query, term=term, **where) for term in terms]
+    found = [await _with_term(db, term=term, **where) for term in terms]
     hits = ([row["id"] for row in rows] for rows in found or [await db.query(_LATEST, **where)])
     best = _best(hits, _CANDIDATES)
     entries = {entry.id: entry for entry in await Entry.filter(id__in=best)}
@@ -82,6 +81,14 @@ def excerpt(text: str, terms: Sequence[str]) -> str:
     start = max(best - _STEP_CHARS, 0)
     end = start + _EXCERPT_CHARS
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+
+
+async def _with_term(db: Database, **values: object) -> Sequence[Mapping[str, Any]]:
+    if db.backend.name == "sqlite":
+        return await db.query(_WITH_TERM_ON_SQLITE, **values)
+    async with db.transaction():
+        await db.query(_USE_THE_INDEX)
+        return await db.query(_WITH_TERM_ON_POSTGRES, **values)
 
 
 def _best_of(texts: Sequence[str], terms: Sequence[str], most: int) -> list[int]:
