@@ -16,10 +16,10 @@ from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.runs.request import Cause, SeenEvent
 
 _WHO = "You are Wakeful, a personal assistant that comes back to people on time. Be brief."
-_BASICS = "Markdown works. The system opens each message with the local time in [brackets]."
+_BASICS = "Markdown works. Each message opens with the local time in [brackets]."
 _IN_A_CHAT = """\
-You cannot act later unless you call a scheduling tool. Give it only what was asked for, and times \
-as they were said. The user gets a receipt, so don't repeat it."""
+You act later only by a scheduling tool. Give it just what was asked, and times as said. \
+The user gets a receipt: don't repeat it."""
 _IN_A_SMALL_CHAT = """\
 When the user names a later time or a repeat, call CronAdd and do not do the task now."""
 _UNATTENDED = """\
@@ -48,12 +48,12 @@ class Instructions:
     def _surroundings(self, turn: Turn) -> Iterator[str]:
         if turn.talks and (commands := self.chat_commands(turn.actor())):
             names = " ".join(usage.split()[0] for usage in commands)
-            yield f"The user's commands are only: {names}"
+            yield f"The only commands: {names}"
         if turn.may_use(SHELL):
             names = ", ".join(["PATH", "HOME", *sorted(self.variables())])
             yield (
                 f"Shell variables: {names} (more by [tools] pass_env). "
-                "A job's command reads its events from stdin, as JSON lines."
+                "A command's events are JSON lines on stdin."
             )
 
 

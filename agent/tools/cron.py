@@ -114,7 +114,7 @@ class CronTools(ToolFamily):
 
     @tool(
         "CronUpdate",
-        "Change any CronAdd fields of a job; reset clears them. enabled=false pauses.",
+        "Change any CronAdd field; reset clears; enabled=false pauses.",
         accepts=cron_arguments.accepted_by_update,
         offers=cron_arguments.offered_by_update,
         atomic=True,
@@ -140,7 +140,7 @@ class CronTools(ToolFamily):
         result = await self._conclude(call, change, executes_anew=anew)
         return self._attributed(call, job.author, result)
 
-    @tool("CronSkip", "Skip or move just one time of a job.", atomic=True, chat_only=True)
+    @tool("CronSkip", "Skip or move one time of a job.", atomic=True, chat_only=True)
     async def skip(self, call: Caller, arguments: SkipArguments) -> str:
         slots, name, day = self._scheduler.slots, arguments.name, arguments.day
         if arguments.move_to:

@@ -29,20 +29,19 @@ Fields = dict[str, Any]
 
 _RULE = "FREQ=DAILY;INTERVAL=3;BYHOUR=9"
 HINTS = {
-    "when": "English words (in 20 min, friday 6pm, every day at 9am), 2027-03-14 15:00, cron; "
-    f"every N days or weeks: {_RULE}",
-    "say": "A reminder's fixed text",
-    "prompt": "Or a self-contained task, run unattended: it cannot ask or change jobs",
+    "when": "English words (in 20 min, every 3 days at 9am), 2027-03-14 15:00, cron or RRULE",
+    "say": "Reminder text",
+    "prompt": "Or a self-contained task; unattended, it cannot ask or change jobs",
     "command": "Or shell",
-    "check_command": "Run only if it exits 0",
-    "check_url": "Run only if it changed",
+    "check_command": "Run only on exit 0",
+    "check_url": "Run only on change",
     "deliver": "origin|all|none|user id|file:PATH|webhook:URL",
     "nag": "10m: repeat until Done",
     "session_mode": "main sees this chat",
     "tools": "Must list Bash to use it",
     "event_type": "Instead of when",
     "after_done": "Or 3d after each Done",
-    "ready_by": "Deliver on the dot",
+    "ready_by": "Sent on the dot",
 }
 NOT_OFFERED = {"expr", "rule", "every_ms", "at", "in", "session_id"}
 """`when` says the first five more easily, and a model knows no session's id."""
@@ -54,7 +53,7 @@ _SHORT_HINTS = {
 }
 _SHORT_UPDATE = ("when", "say", "prompt", "enabled")
 # Listing every field a second time would add a tenth to each request.
-_OFTEN_CHANGED = (*_SHORT_UPDATE, "paused_until", "command", "deliver", "nag", "until", "timezone")
+_OFTEN_CHANGED = (*_SHORT_UPDATE, "paused_until", "deliver", "nag", "until")
 _PAUSING = ("enabled", "paused_until")
 _PAUSE_HINT = "Resumes itself; name * = all"
 _OWNERS = {"workspace"}

@@ -111,7 +111,7 @@ class FileTools(ToolFamily):
         note = _heartbeat_note(call.turn) if kind == Kind.OWN_HEARTBEAT else ""
         return f"Wrote {arguments.path}. {note}".rstrip()
 
-    @tool("Edit", "Replace one exact, unique text in a file.")
+    @tool("Edit", "Replace one exact, unique text.")
     async def _edit(self, call: Call, arguments: EditArguments) -> str:
         path, kind = self._readable(call, arguments.path)
         if kind == Kind.OWN_HEARTBEAT and not path.exists():
@@ -128,7 +128,7 @@ class FileTools(ToolFamily):
         await self._save(call.turn, path, kind, text, written=arguments.new)
         return f"Edited {arguments.path}."
 
-    @tool("SendFile", "Send a file to the chat.")
+    @tool("SendFile", "Send the user a file.")
     async def _send(self, call: Call, arguments: SendArguments) -> str:
         path, _ = self._readable(call, arguments.path)
         chats = [place for place in call.turn.destinations if place.chat]

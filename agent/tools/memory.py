@@ -47,7 +47,7 @@ class MemoryTools(ToolFamily):
         self._memory.remember(path, arguments.text)
         return "Remembered."
 
-    @tool("Recall", "Search memory and earlier conversations by keywords; none gives the latest.")
+    @tool("Recall", "Search memory and past chats by keyword; none gives the latest.")
     async def _recall(self, call: Call, arguments: RecallArguments) -> str:
         turn, call.is_echo = call.turn, True
         terms = sought_terms(arguments.query)

@@ -33,7 +33,7 @@ class SearchTools(ToolFamily):
     def __init__(self, rights: FileRights) -> None:
         self._rights = rights
 
-    @tool("Glob", "List workspace files, e.g. **/*.md.")
+    @tool("Glob", "List files, e.g. **/*.md.")
     async def _glob(self, call: Call, arguments: SearchArguments) -> str:
         matches = _in_time(glob_matcher(arguments.pattern))
         start = self._start(call.turn, arguments.path)
@@ -45,7 +45,7 @@ class SearchTools(ToolFamily):
         )
         return await _listing(call, names)
 
-    @tool("Grep", "Search workspace files by regex.")
+    @tool("Grep", "Search files by regex.")
     async def _grep(self, call: Call, arguments: SearchArguments) -> str:
         matches = _in_time(line_matcher(arguments.pattern))
         start = self._start(call.turn, arguments.path)

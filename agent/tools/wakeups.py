@@ -57,7 +57,7 @@ class WakeupTools(ToolFamily):
 
     @tool(
         "ScheduleWakeup",
-        "Wake yourself once, later, in this conversation. You cannot change jobs then.",
+        "Wake yourself once, later, in this chat, unable to change jobs.",
         atomic=True,
     )
     async def _schedule(self, call: Call, arguments: WakeupArguments) -> str:

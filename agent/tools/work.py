@@ -52,7 +52,7 @@ class WorkTools(ToolFamily):
 
     @tool(
         SHELL,
-        "Run a shell command in the workspace. In the background, you are woken when it ends.",
+        "Run a shell command in the workspace; a background one wakes you.",
     )
     async def _bash(self, call: Call, arguments: BashArguments) -> str:
         turn, command = call.turn, arguments.command
@@ -86,7 +86,7 @@ class WorkTools(ToolFamily):
 
     @tool(
         "Agent",
-        "Give a subagent a self-contained task.",
+        "Give a subagent a whole task.",
         resumes=True,
         usable=lambda turn: not turn.works_for_another,
     )
@@ -103,14 +103,12 @@ class WorkTools(ToolFamily):
             replace(turn, session=session, is_subagent=True), arguments.prompt
         )
 
-    @tool(
-        "Monitor", "Be woken by a background command's new lines that match a regex.", atomic=True
-    )
+    @tool("Monitor", "Be woken by a task's new lines that match a regex.", atomic=True)
     async def _monitor(self, call: Call, arguments: MonitorArguments) -> str:
         await self._tasks.monitor(call.turn, arguments.task_id, arguments.pattern)
         return "You will be woken with matching lines."
 
-    @tool("TaskStop", "Stop a background task.", atomic=True)
+    @tool("TaskStop", "Stop a task.", atomic=True)
     async def _stop(self, call: Call, arguments: TaskArguments) -> str:
         await self._tasks.stop(call.turn, arguments.task_id)
         return "Stopped."
