@@ -35,11 +35,5 @@ class ClockCheck:
     async def _error_by_count(self, database: Backend) -> timedelta:
         with suppress(UserError, StorageError, QueryError):  # The database has a check of its own.
             for text in await database.peek(f"SELECT value FROM markers WHERE name = '{MARKER}'"):
-                timeline = Timeline.parse_json(text)
-                if not timeline.counts_on(
-                    self.clock
-                ):  # After a reboot, any later time may be right.
-                    return min(self.clock.wall() - timeline.time, timedelta())
-                counted = timeline.at_boot + timedelta(seconds=self.clock.elapsed())
-                return self.clock.wall() - counted
+                return Timeline.parse_json(text).error_of(self.clock)
         return timedelta()

@@ -163,12 +163,22 @@ async def _is_unseen(run: Run, job: Job) -> bool:
     return job.spec.is_instant and not await Delivery.exists(shown, run_id=run.id)
 
 
+def _concerned_jobs(correction: Correction) -> Q:
+    """Only going far back concerns them all. An outage, which looks like a leap, concerns none."""
+    if correction.by < -SMALL:
+        return Q()
+    columns = ("anchor", "done_at", "fired_at", *_JOB_STAMPS)
+    touched = [_between(column, correction.since, correction.was) for column in columns]
+    holding = Q(event_type__isnull=False, due_at__isnull=False)
+    which = Q(*touched, holding, join_type="OR")
+    if correction.by > SMALL:
+        return which | Q(next_run_at__lt=correction.reached) if correction.reached else which
+    repeating = Q(definition__contains='"interval"') | Q(definition__contains='"after_done"')
+    return which & (repeating | Q(is_countdown=True) | Q(event_type__isnull=False))
+
+
 async def _correct_jobs(correction: Correction) -> None:
-    """A step of seconds concerns only the jobs that count elapsed time."""
-    which, last_id = Q(), 0
-    if abs(correction.by) <= SMALL:
-        counting = Q(definition__contains='"interval"') | Q(definition__contains='"after_done"')
-        which = counting | Q(is_countdown=True) | Q(event_type__isnull=False)
+    which, last_id = _concerned_jobs(correction), 0
     while (
         jobs := await Job.filter(which, id__gt=last_id)
         .order_by("id")

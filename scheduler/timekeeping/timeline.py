@@ -61,6 +61,12 @@ class Timeline(StrictModel):
         now = self.at_boot + timedelta(seconds=clock.elapsed())
         return self.boot is not None and self.boot == clock.boot and now >= self.time - SMALL
 
+    def error_of(self, clock: Clock) -> timedelta:
+        """How far the machine's clock is ahead. After a reboot, any later time may be right."""
+        if self.counts_on(clock):
+            return clock.wall() - (self.at_boot + timedelta(seconds=clock.elapsed()))
+        return min(clock.wall() - self.time, timedelta())
+
     def moved_to(self, clock: Clock, now: datetime) -> Self:
         """The same timeline on this machine, at this time."""
         at_boot = now - timedelta(seconds=clock.elapsed())
@@ -81,9 +87,10 @@ async def follow_server(context: Context) -> None:
 
 async def clock_problem(clock: Clock) -> str | None:
     """Why Wakeful's time is not the machine's, or cannot be right."""
-    error = clock.wall() - clock.now()
+    timeline, error = await Timeline.load(), clock.wall() - clock.now()
+    if timeline and abs(error) <= SMALL:  # A command goes by the machine's clock.
+        error = timeline.error_of(clock)
     if abs(error) > SMALL:
-        timeline = await Timeline.load()
         return describe_error(error, is_certain=bool(timeline and timeline.overrules_wall))
     return UNSET if clock.now() < EARLIEST else None
 

@@ -317,3 +317,11 @@ async def test_a_right_clock_costs_no_query(machine, rig, monkeypatch):
         rig.clock.advance(1)
         await rig.scheduler.timekeeper.step()
     assert rig.clock.now() == rig.clock.true_time
+
+
+async def test_a_command_sees_a_jump_that_the_server_doubts(machine):
+    await machine.run_for()
+    await machine.set_clock(error=YEAR)
+    of_command = ManualClock()
+    of_command.step(YEAR)
+    assert "365 days ahead" in await clock_problem(of_command)
