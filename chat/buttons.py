@@ -146,7 +146,9 @@ class Buttons:
         match parts:
             case [Verb.SKIP, int(job_id), int(revision)]:
                 return PressResult(screen=await self._skip_next(job_id, revision, actor))
-            case ["card", int(job_id), int(), Verb.PAUSE, int(until)] if until < _LAST_TIMESTAMP:
+            case [Verb.ON_CARD, int(job_id), int(), Verb.PAUSE, int(until)] if (
+                until < _LAST_TIMESTAMP
+            ):
                 end = iso(datetime.fromtimestamp(until, UTC))
                 change = await self._jobs.pause((await self._job(job_id, actor)).id, actor, end)
                 return PressResult(screen=self._receipts.brief("Paused", change))
@@ -184,21 +186,26 @@ class Buttons:
         """The buttons of /jobs and /users, each of which leads to another screen."""
         pages = self._pages
         match parts:
-            case ["jobs", int(page)]:
+            case [Verb.LIST_JOBS, int(page)]:
                 return PressResult(screen=await pages.page(actor, page))
-            case ["job", int(job_id), int(page)] | ["card", int(job_id), int(page), "show"]:
+            case [Verb.OPEN_JOB, int(job_id), int(page)] | [
+                Verb.ON_CARD,
+                int(job_id),
+                int(page),
+                Verb.SHOW,
+            ]:
                 return PressResult(screen=pages.card(await self._job(job_id, actor), actor, page))
-            case ["card", int(job_id), int(page), str(verb)]:
+            case [Verb.ON_CARD, int(job_id), int(page), str(verb)]:
                 line = await self.change_job(await self._job(job_id, actor), verb, actor)
                 if verb == Verb.DELETE:
                     return PressResult(line, await pages.page(actor, page))
                 return PressResult(line, pages.card(await self._job(job_id, actor), actor, page))
-            case ["ask", int(job_id), int(page), Verb.PAUSE | Verb.DELETE as verb]:
+            case [Verb.ASK_FIRST, int(job_id), int(page), Verb.PAUSE | Verb.DELETE as verb]:
                 job = await self._job(job_id, actor)
                 return PressResult(screen=pages.confirmation(job, Verb(verb), actor, page))
             case [Verb.CANCEL, int(run_id)]:
                 return PressResult(await self._cancel(run_id, actor), await pages.page(actor))
-            case ["remove", int(person_id)] if not actor.group:
+            case [Verb.REMOVE_PERSON, int(person_id)] if not actor.group:
                 line = await self._members.remove(person_id, actor.person)
                 return PressResult(line, self._members.listing())
         return None

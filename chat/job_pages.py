@@ -10,7 +10,7 @@ from wakeful.core.time.moments import describe_moment
 from wakeful.core.time.zones import zone_label
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.service import Jobs
-from wakeful.scheduler.outbox.buttons import Button, Verb, button
+from wakeful.scheduler.outbox.buttons import Verb, button
 from wakeful.scheduler.outbox.pending import PendingResult, pending_results
 from wakeful.scheduler.tables import Job
 from wakeful.scheduler.views.receipts import Receipts
@@ -26,8 +26,6 @@ def needs_confirming(job: Job, verb: str, actor: Actor) -> bool:
 
 @dataclass(frozen=True)
 class JobPages:
-    """Its buttons are `jobs:PAGE`, `job:ID:PAGE`, `card:ID:PAGE:ACTION` and `ask:ID:PAGE:VERB`."""
-
     context: Context
     jobs: Jobs
     receipts: Receipts
@@ -45,40 +43,40 @@ class JobPages:
         where = f", page {number + 1} of {pages}" if pages > 1 else ""
         lines = [f"{count(total, 'job')}{where}. Choose one to change it."]
         lines += [self._line(job, actor) for job in jobs]
-        buttons = [Button(shorten(job.name, 32), f"job:{job.id}:{number}") for job in jobs]
+        buttons = [button(shorten(job.name, 32), Verb.OPEN_JOB, job.id, number) for job in jobs]
         if coming and not number:
             lines += ["", coming.text]
             buttons += coming.buttons
         if number:
-            buttons.append(Button("Previous", f"jobs:{number - 1}"))
+            buttons.append(button("Previous", Verb.LIST_JOBS, number - 1))
         if number + 1 < pages:
-            buttons.append(Button("Next", f"jobs:{number + 1}"))
+            buttons.append(button("Next", Verb.LIST_JOBS, number + 1))
         return Notice("\n".join(lines), buttons)
 
     def card(self, job: Job, actor: Actor, page: int) -> Notice:
         switch = Verb.PAUSE if job.enabled else Verb.RESUME
-        step = "ask" if needs_confirming(job, switch, actor) else "card"
+        step = Verb.ASK_FIRST if needs_confirming(job, switch, actor) else Verb.ON_CARD
         buttons = [
-            Button("Run now", f"card:{job.id}:{page}:{Verb.RUN}"),
-            Button(switch.title(), f"{step}:{job.id}:{page}:{switch}"),
+            button("Run now", Verb.ON_CARD, job.id, page, Verb.RUN),
+            button(switch.title(), step, job.id, page, switch),
         ]
         if job.next_run_at and not job.spec.is_one_shot:
             buttons.append(button("Skip next", Verb.SKIP, job.id, job.revision))
-        buttons.append(Button("Delete", f"ask:{job.id}:{page}:{Verb.DELETE}"))
+        buttons.append(button("Delete", Verb.ASK_FIRST, job.id, page, Verb.DELETE))
         lines = [job.name, *self.receipts.details(job, actor)]
-        return Notice("\n".join(lines), [*buttons, Button("Back", f"jobs:{page}")])
+        return Notice("\n".join(lines), [*buttons, button("Back", Verb.LIST_JOBS, page)])
 
     def confirmation(
         self, job: Job, verb: Verb, actor: Actor, page: int = 0, until: datetime | None = None
     ) -> Notice:
         """The question before a job is deleted or paused."""
-        yes, question = f"card:{job.id}:{page}:{verb}", f"{verb.title()} “{job.name}”"
+        question = f"{verb.title()} “{job.name}”"
+        end = [round(until.timestamp())] if until else []
         if until:
-            yes += f":{until.timestamp():.0f}"
             question += f" until {describe_moment(until, job.tz, self.context.clock.now())}"
         buttons = [
-            Button(f"Yes, {verb}", yes),
-            Button("Keep it", f"card:{job.id}:{page}:show"),
+            button(f"Yes, {verb}", Verb.ON_CARD, job.id, page, verb, *end),
+            button("Keep it", Verb.ON_CARD, job.id, page, Verb.SHOW),
         ]
         words = [f"{question}?"]
         if job.author != actor.person.id:

@@ -56,7 +56,7 @@ def _switch(person: Person, *, is_shared: bool) -> Button:
 
 @dataclass(frozen=True)
 class Members:
-    """Its buttons are `remove:PERSON`, and those for what is shared."""
+    """Lists and removes people, and sets what is shared with them."""
 
     context: Context
     listed_ids: Callable[[], Collection[int]]
@@ -78,7 +78,8 @@ class Members:
             else:
                 is_shared = person.id in sharing
                 standing = "invited" if is_shared else "invited; gets no heartbeat or boot results"
-                buttons.append(Button(f"Remove {person.name or person.id}", f"remove:{person.id}"))
+                label = f"Remove {person.name or person.id}"
+                buttons.append(button(label, Verb.REMOVE_PERSON, person.id))
                 buttons.append(_switch(person, is_shared=is_shared))
             lines.append(f"• {describe_person(person)}: {standing}")
         return Notice("\n".join([*lines, "/invite adds someone."]), buttons)

@@ -17,7 +17,7 @@ from wakeful.core.time.zones import describe_zone, zone_label
 from wakeful.core.users import UNPAIRED_OWNER
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.jobs.zones import ZoneChange
-from wakeful.scheduler.outbox.buttons import Button, Verb
+from wakeful.scheduler.outbox.buttons import Verb, button
 from wakeful.scheduler.schedules.holidays import find_region
 from wakeful.scheduler.views.text import Notice
 
@@ -66,7 +66,7 @@ async def region(call: Invocation) -> Notice:
         return Notice(f"{describe_region(person)} To change that, send a code: /region DE-BY")
     before = people.own_region(person.id)
     code = None if call.words.lower() == "off" else find_region(call.words)
-    undo = [Button("Undo", f"{Verb.REGION}:{person.id}:{before or ''}")] if code != before else []
+    undo = [button("Undo", Verb.REGION, person.id, before or "")] if code != before else []
     line = await set_region(call.context, person, code)
     return Notice(f"{line} Jobs that you have already keep theirs.", undo)
 

@@ -26,6 +26,12 @@ class Verb(StrEnum):
     SHARE_WITH_INVITED = "share-invited"  # invitation, 1 or 0
     SHARE = "share"  # person, 1 or 0
     DENY = "deny"  # approval
+    LIST_JOBS = "jobs"  # page
+    OPEN_JOB = "job"  # job, page
+    ON_CARD = "card"  # job, page, the verb to do or SHOW, and for a pause perhaps its end
+    ASK_FIRST = "ask"  # job, page, the verb to confirm
+    SHOW = "show"
+    REMOVE_PERSON = "remove"  # person
 
 
 class Button(NamedTuple):
@@ -37,8 +43,8 @@ class Button(NamedTuple):
         return self.data.partition(":")[0]
 
 
-def button(label: str, verb: Verb, *numbers: int) -> Button:
-    return Button(label, ":".join(map(str, (verb, *numbers))))
+def button(label: str, verb: Verb, *parts: int | str) -> Button:
+    return Button(label, ":".join(map(str, (verb, *parts))))
 
 
 def reminder_buttons(run_id: int) -> list[Button]:
