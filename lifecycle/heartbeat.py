@@ -19,7 +19,7 @@ from wakeful.core.db.signals import Topic
 from wakeful.core.errors import NotAllowedError, UserError, WorkError
 from wakeful.core.home import HEARTBEAT_FILE
 from wakeful.core.text import cut_middle
-from wakeful.core.time.durations import parse_duration
+from wakeful.core.time.durations import in_ms, parse_duration
 from wakeful.core.time.moments import DailyWindow
 from wakeful.core.users import Person
 from wakeful.core.validation import StrictModel
@@ -142,7 +142,7 @@ class Heartbeat(ToolFamily):
         spec = JobSpec.parse(
             {
                 "name": checklist.job_name,
-                "schedule": {"kind": "interval", "every_ms": every // timedelta(milliseconds=1)},
+                "schedule": {"kind": "interval", "every_ms": in_ms(every)},
                 "prompt": action.prompt if action else EMPTY,
                 "deliver": "origin" if checklist.is_own else "all",
                 "notify": "if_news",

@@ -39,6 +39,10 @@ def parse_duration(text: str) -> timedelta:
     return timedelta(seconds=seconds)
 
 
+def in_ms(duration: timedelta) -> int:
+    return duration // timedelta(milliseconds=1)
+
+
 def _checked(text: str) -> str:
     parse_duration(text)
     return text

@@ -1,13 +1,12 @@
 """Reads the text of a job file into the one shape of a job."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from wakeful.core.errors import UserError
 from wakeful.core.files import without_comments
-from wakeful.core.time.durations import parse_duration
+from wakeful.core.time.durations import in_ms, parse_duration
 from wakeful.core.validation import suggest
 from wakeful.lifecycle.front_matter import (
     Document,
@@ -128,7 +127,7 @@ def _schedule(key: str, fields: dict[str, Any]) -> dict[str, Any]:
         raise UserError(f"{key}: it takes one value, not a list or a table.")
     match key:
         case "every":
-            return {"kind": "interval", "every_ms": _in_ms(value)}
+            return {"kind": "interval", "every_ms": in_ms(parse_duration(value))}
         case "after_done":
             return {"kind": "after_done", "every": value}
         case "rrule" | "schedule" if key == "rrule" or "=" in value:
@@ -142,14 +141,10 @@ def _schedule(key: str, fields: dict[str, Any]) -> dict[str, Any]:
     return {"kind": "cron", "expr": value}
 
 
-def _in_ms(duration: str) -> int:
-    return parse_duration(duration) // timedelta(milliseconds=1)
-
-
 def _wait_in_ms(key: str, written: object) -> object:
     """A number of milliseconds, or a duration such as `5s`."""
     try:
-        return written if str(written).isdecimal() else _in_ms(str(written))
+        return written if str(written).isdecimal() else in_ms(parse_duration(str(written)))
     except UserError as error:
         raise UserError(f"{key}: {error}") from None
 

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError, UserError
 from wakeful.core.permissions import SHELL, permits
-from wakeful.core.time.durations import parse_duration
+from wakeful.core.time.durations import in_ms, parse_duration
 from wakeful.core.users import Person
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import MAX_DESTINATION_BYTES, Chat
@@ -30,7 +30,7 @@ def check_name(name: str) -> None:
 
 def paced(spec: JobSpec, actor: Actor) -> JobSpec:
     """Events come at any rate, so a cooldown keeps a chat's job to once a minute."""
-    schedule, least = spec.events, SHORTEST_CHAT_GAP // timedelta(milliseconds=1)
+    schedule, least = spec.events, in_ms(SHORTEST_CHAT_GAP)
     if not (actor.from_chat and schedule):
         return spec
     slower = schedule.model_copy(update={"cooldown_ms": max(schedule.cooldown_ms, least)})

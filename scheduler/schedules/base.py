@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Protocol, Self
 from zoneinfo import ZoneInfo
 
-from wakeful.core.time.durations import MAX_DURATION
+from wakeful.core.time.durations import MAX_DURATION, in_ms
 from wakeful.core.validation import StrictModel
 
-MAX_MS = MAX_DURATION // timedelta(milliseconds=1)
+MAX_MS = in_ms(MAX_DURATION)
 
 
 class Trigger(Protocol):

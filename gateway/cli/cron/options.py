@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from wakeful.core.errors import UserError
-from wakeful.core.time.durations import parse_duration
+from wakeful.core.time.durations import in_ms, parse_duration
 from wakeful.gateway.cli.reading import json_from, path_from, text_from
 from wakeful.scheduler.jobs.spec import JobSpec
 
@@ -165,7 +165,7 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 def _milliseconds(duration: str | None) -> int | None:
     if duration is None:
         return None
-    return 0 if duration == "0" else parse_duration(duration) // timedelta(milliseconds=1)
+    return 0 if duration == "0" else in_ms(parse_duration(duration))
 
 
 def _seconds(text: str) -> int | str:

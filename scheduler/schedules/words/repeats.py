@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from wakeful.core.errors import UserError
-from wakeful.core.time.durations import describe_duration
+from wakeful.core.time.durations import describe_duration, in_ms
 from wakeful.core.time.zones import instant_of, wall_time
 from wakeful.scheduler.schedules.after_done import AfterDoneSchedule
 from wakeful.scheduler.schedules.base import count_slots, upcoming
@@ -151,7 +151,7 @@ def _interval(
             "An interval counts from now, so it can't have a day or a time as well. Say it like: "
             "every 8 hours starting at 2pm, or every 2 hours from 9 to 5 on weekdays"
         )
-    schedule = IntervalSchedule(every_ms=every // timedelta(milliseconds=1))
+    schedule = IntervalSchedule(every_ms=in_ms(every))
     if not (start and bound) or start <= now:
         return Timing(schedule=schedule)
     if not bound.clocks and not (bound.delay and bound.delay % _DAY):
