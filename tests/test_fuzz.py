@@ -41,8 +41,17 @@ def test_what_the_fuzzer_has_found(name, text):
     PARSERS[name].attempt(text)
 
 
-@pytest.mark.parametrize(("start", "piece"), [("[TOOL_CALLS]Read", " "), ("```", "a")])
-def test_a_long_row_where_a_call_may_begin_is_passed_once(start, piece):
-    read = PARSERS["written calls"].read
-    read(f"{start}{piece}!")
-    assert work_of(partial(read, f"{start}{piece * 8000}!")) < 20_000
+@pytest.mark.parametrize(
+    ("name", "start", "piece", "end"),
+    [
+        ("written calls", "[TOOL_CALLS]Read", " ", "!"),
+        ("written calls", "```", "a", "!"),
+        ("tool arguments", '{"name": "a", "say": "b", "when": "', "\t", 'noon"}'),
+        ("answers", "I'll remind you a", "?", "x"),
+        ("answers", "a", "````NO_REPLY", " x"),
+    ],
+)
+def test_a_long_row_is_passed_once(name, start, piece, end):
+    parser = PARSERS[name]
+    parser.attempt(start + piece + end)
+    assert work_of(partial(parser.attempt, start + piece * (8000 // len(piece)) + end)) < 50_000

@@ -11,13 +11,13 @@ _MARKER = (
 _FRILL = r"(?:[\W_]|</?[a-z]{1,6}>){0,40}"
 _WHOLE = re.compile(rf"(?:```[a-z]+\n)?{_FRILL}(?:(?:{_MARKER}|(?i:heartbeat ok)){_FRILL})+")
 _DRESSED = rf"[*_`~\"'“(\[<]{{0,6}}{_MARKER}(?: ?/>)?[*_`~\"'”)\]>]{{0,6}}"
-_REPEATED = rf"{_DRESSED}(?: ?{_DRESSED}){{1,9}}"
+_REPEATED = rf"(?>{_DRESSED})(?> ?{_DRESSED}){{1,9}}"
 _OWN_LINE = re.compile(rf"(```.*?(?:```|\Z))|^[ \t]*{_DRESSED}[.!]?[ \t]*(?:\n+|\Z)", re.M | re.S)
 _OPENS = re.compile(rf"{_DRESSED}(?: ?(?:[.,!:—–]|- )\s*| (?=\()|(?<=\]) (?=[A-Z]))")
 _AFTER_A_SENTENCE = r"(?:(?<=[.!?…。！？)\u2600-\U0001faff]) *| ?[—–] ?| - )"
 _CLOSES = re.compile(rf"(?:{_AFTER_A_SENTENCE}{_DRESSED}|\s*{_REPEATED})[.!]?\Z")
 _AS_A_VALUE = re.compile(rf":\s*{_DRESSED}[.!]?\Z")
-_FENCED = re.compile(r"```[a-z]*\s*(.*?)\s*```", re.S)
+_FENCED = re.compile(r"```[a-z]*+(.*)```", re.S)
 _EXPLANATIONS = ("reason", "reasoning", "explanation", "why", "thought")
 _EDGE = 150
 _LONGEST_SILENCE = 1000

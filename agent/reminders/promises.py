@@ -31,7 +31,7 @@ _DEPENDS_ON_AN_ANSWER = re.compile(
     r"\b(?:if|once|when|after|whether|until|tell me|give me|let me know|say|not)\b", re.IGNORECASE
 )
 _IS_NO_PLAN = re.compile(
-    r"\?\W*$|(?<!know )\b(?:if|once|as soon as) you\b|\b(?:earlier|yesterday)\b", re.IGNORECASE
+    r"\?[^\w?]*$|(?<!know )\b(?:if|once|as soon as) you\b|\b(?:earlier|yesterday)\b", re.IGNORECASE
 )
 _TIME = re.compile(
     r"\b(\d\d?)(?:[:.](\d\d)|(?= ?[ap]\.?m\b))|\bat (\d\d?)\b(?![:.]\d)", re.IGNORECASE

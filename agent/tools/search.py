@@ -3,7 +3,6 @@
 import asyncio
 import io
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -20,7 +19,6 @@ from wakeful.core.validation import StrictModel
 
 MOST_FOUND = 200
 MOST_FILES = 100_000
-SEARCH_SECS = 30
 _PASSED_OVER = {".git", ".venv", "node_modules", "__pycache__"}
 
 
@@ -35,7 +33,7 @@ class SearchTools(ToolFamily):
 
     @tool("Glob", "List files, e.g. **/*.md.")
     async def _glob(self, call: Call, arguments: SearchArguments) -> str:
-        matches = _in_time(glob_matcher(arguments.pattern))
+        matches = await asyncio.to_thread(glob_matcher, arguments.pattern)
         start = self._start(call.turn, arguments.path)
         folder = start if start.is_dir() else start.parent
         names = (
@@ -47,7 +45,7 @@ class SearchTools(ToolFamily):
 
     @tool("Grep", "Search files by regex.")
     async def _grep(self, call: Call, arguments: SearchArguments) -> str:
-        matches = _in_time(line_matcher(arguments.pattern))
+        matches = await asyncio.to_thread(line_matcher, arguments.pattern)
         start = self._start(call.turn, arguments.path)
         found = (
             (path, f"{path.relative_to(call.turn.workspace)}:{line}")
@@ -74,18 +72,6 @@ class SearchTools(ToolFamily):
             is_work = reach.kind_of(target) in (Kind.WORK, Kind.JOB_FILE)
             if is_work and target.is_relative_to(turn.workspace) and target.is_file():
                 yield path, target
-
-
-def _in_time(matches: Callable[[str], bool]) -> Callable[[str], bool]:
-    """A thread cannot be cancelled, so the search has to end by itself."""
-    deadline = time.monotonic() + SEARCH_SECS
-
-    def bounded(line: str) -> bool:
-        if time.monotonic() > deadline:
-            raise UserError(f"The search took over {SEARCH_SECS} s. Give a narrower path.")
-        return matches(line)
-
-    return bounded
 
 
 def _walk(start: Path) -> Iterator[Path]:
