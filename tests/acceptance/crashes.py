@@ -122,12 +122,20 @@ class Storm:
         while len(self.killed_at) < self.kills or time.time() < self.end:
             # One kill in five comes while it starts, or migrates or recovers.
             await self.wakeful.start(wait=self.random.random() > 0.2)
+            if len(self.killed_at) % 4 == 2:
+                await self._wait_for_the_model()
             await pace(self.random.uniform(0.1, self.secs_a_kill * 1.25))
             assert self.wakeful.running, self.wakeful.output[-3000:]
             await self.wakeful.kill()
             self.killed_at.append(time.time())
         for task in tasks:
             assert task.cancel(), task.exception()
+
+    async def _wait_for_the_model(self):
+        """On a busy machine, every life could otherwise end while the model's library loads."""
+        before = len(self.model.requests)
+        with suppress(TimeoutError):
+            await until(lambda: len(self.model.requests) > before, timeout=30, every=0.05)
 
     async def _step_the_clock(self):
         for error in itertools.cycle(CLOCK_ERRORS):
