@@ -132,10 +132,10 @@ class Storm:
             assert task.cancel(), task.exception()
 
     async def _wait_for_the_model(self):
-        """On a busy machine, every life could otherwise end while the model's library loads."""
-        before = len(self.model.requests)
+        """On a busy machine, ten lives in a row could otherwise end before a run gets anywhere."""
+        enough = len(self.model.requests) + 40
         with suppress(TimeoutError):
-            await until(lambda: len(self.model.requests) > before, timeout=30, every=0.05)
+            await until(lambda: len(self.model.requests) >= enough, timeout=30, every=0.05)
 
     async def _step_the_clock(self):
         for error in itertools.cycle(CLOCK_ERRORS):
