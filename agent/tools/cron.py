@@ -26,10 +26,10 @@ from wakeful.agent.tools.tool import (
     TrialNeededError,
     tool,
 )
-from wakeful.agent.trust.marks import is_taken_from
+from wakeful.agent.trust.own_words import is_own_reminder
 from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.errors import NotAllowedError
-from wakeful.core.permissions import SHELL, ToolSettings
+from wakeful.core.permissions import ToolSettings
 from wakeful.core.text import cut_middle, shorten
 from wakeful.core.time.places import find_zone
 from wakeful.core.time.zones import zone_label
@@ -227,7 +227,7 @@ class CronTools(ToolFamily):
     async def _conclude(self, call: Caller, change: Change, *, executes_anew: bool) -> str:
         """The change is made, and stands only if the person allows what needs their leave."""
         job, spec = change.job, change.job.readable_spec
-        needs_approval = self._settings().shell == "ask" and spec and _needs_shell(spec)
+        needs_approval = self._settings().shell == "ask" and spec and spec.needs_shell
         in_full = self._in_full(job, call.actor)
         if executes_anew and needs_approval:
             question = f"Allow this job to run commands while you are away?\n{in_full}"
@@ -235,7 +235,7 @@ class CronTools(ToolFamily):
                 job = await self._jobs.approve(job.id, job.revision, call.actor)
         elif change.kind == "created" and may_be_invented(job.spec.body, call.turn):
             call.approves(f"Save this job?\n{in_full}")
-        elif change.kind != "unchanged" and not _is_own_reminder(change, call.turn):
+        elif change.kind != "unchanged" and not (call.turn and is_own_reminder(change, call.turn)):
             call.confirm_if_untrusted(f"Save this job?\n{in_full}")
         if call.warnings is None and self._scheduler.warnings.needs_trying(change):
             raise TrialNeededError(partial(self._scheduler.warnings.try_out, job))
@@ -281,17 +281,6 @@ def _read_new_job(given: Fields, moment: Moment, request: ReadRequest | None) ->
         return cron_arguments.read_new_job(given, moment, timing=request.timing)
 
 
-def _is_own_reminder(change: Change, turn: Turn | None) -> bool:
-    """Outside text in the history need not hold up a new, plain reminder for this chat."""
-    if turn is None or change.kind != "created" or is_untrusted(turn.run):
-        return False
-    spec = change.job.spec
-    if not spec.is_instant or spec.deliver not in (None, "origin") or spec.session_id:
-        return False
-    said = turn.request.action.body
-    return not is_taken_from(spec.body, turn.second_hand, rather_than=said)
-
-
 def _listed(job: Job, actor: Actor, now: datetime) -> str:
     """Without another person's text, which could steer the caller."""
     spec = job.readable_spec
@@ -311,10 +300,6 @@ def _for_a_model(view: RunView, zone: ZoneInfo, room: int) -> dict[str, Any]:
         elif value and key in ("reason", "summary"):
             shown[key] = cut_middle(value, room) if room else None
     return shown
-
-
-def _needs_shell(spec: JobSpec) -> bool:
-    return bool(spec.commands) or SHELL in (spec.tools or ())
 
 
 def _require_discretion(call: Caller) -> None:

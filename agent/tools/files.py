@@ -154,7 +154,7 @@ class FileTools(ToolFamily):
                 overwrite, self._home, path, text, context.clock.now(), follow_links=False
             )
             return
-        is_dictated = may_be_dictated(written, turn)
+        is_dictated = may_be_dictated(written, f"{path}\n{text}", turn)
         if is_dictated:
             await record_writer(context.db, path, dictated=True)
         await self._quota.write(path, text.encode())

@@ -49,7 +49,7 @@ class MemoryTools(ToolFamily):
 
     @tool("Recall", "Search memory and past chats by keyword; none gives the latest.")
     async def _recall(self, call: Call, arguments: RecallArguments) -> str:
-        turn, call.is_echo = call.turn, True
+        turn = call.turn
         terms = sought_terms(arguments.query)
         chats = await Session.filter(kind__in=SEARCHED_KINDS).only("id")
         readable = [session.id for session in chats if turn.may_read(SessionId(session.id))]

@@ -102,7 +102,7 @@ class Call:
     progress: Checkpoint = field(default_factory=Checkpoint)
     shown: ShownFile | None = None
     page: str | None = None
-    is_echo: bool = False
+    is_echo: bool = True  # Unless the tool knows that its result holds nothing that a model wrote.
     """These five are saved with the call's result, if it succeeds."""
 
     @property

@@ -118,6 +118,7 @@ class Toolbox:
             call.confirm_use_of(tool.name, f"Call {tool.name}?\n{asked.arguments}")
         if tool.reads_outside:  # First, since even an error may quote the outside.
             await self._sessions.mark(call.turn, Checkpoint(untrusted=True))
+            call.is_echo = False
         try:
             return await self._attempt(tool, call, asked, arguments)
         except TrialNeededError as needed:

@@ -78,6 +78,7 @@ class WorkTools(ToolFamily):
                 )
         except TimeoutError:
             raise UserError(f"Stopped after {FOREGROUND_SECS} s. Use run_in_background.") from None
+        call.is_echo = False
         return (
             f"{result.output}\n[Exit code {result.exit_code}]"
             if result.exit_code

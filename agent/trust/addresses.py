@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
-from urllib.parse import quote, urljoin, urlsplit
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from wakeful.agent.trust.marks import without_outside_text
 from wakeful.scheduler.runs.request import RunRequest
@@ -16,6 +16,7 @@ _AUTHORITY = re.compile(r"(?i)https?://(?:[^\s/@]{1,500}@)?(?:\[[\da-f:]+\]|[\w.
 _BARE_HOST = re.compile(
     r"(?<![\w@./:=-])(?:[\w-]++\.){1,10}(?P<end>[^\W\d_]{2,24}+)(?::\d{1,5})?(?![\w@-])"
 )
+_JSON_ESCAPE = re.compile(r"\\(?:/|u(00[0-9a-fA-F]{2}))")
 _FILE_ENDINGS = frozenset(("md", "sh", "py", "rs", "pl", "ps", "zip", "mov", "java"))
 """They are top-level domains too, and whoever writes notes.md names no host."""
 _TRAILING = ".,;:!?)]}'*_”’»。，"
@@ -57,7 +58,7 @@ def stands_in(address: str, text: str, page: str | None = None) -> bool:
     The spelling has to match, since a choice between spellings could carry a message.
     """
     wanted = _as_sent(address)
-    text = text.replace("\\/", "/").replace("\\u0026", "&")
+    text = _unescaped(text)
     if any(wanted == _as_sent(one) for found in _ADDRESS.findall(text) for one in _readings(found)):
         return True
     if page is None or host_of(page) != host_of(address):
@@ -65,6 +66,26 @@ def stands_in(address: str, text: str, page: str | None = None) -> bool:
     parts = (one for one in set(_ADDRESS_PART.findall(text)) if re.search(r"[/.?]\w", one))
     links = (one for one in parts if wanted.endswith(_as_sent(one).lstrip("./")))
     return any(wanted == _as_sent(urljoin(page, link)) for link in links)
+
+
+def is_spelled_in(address: str, text: str) -> bool:
+    """In any spelling that a tool or a host could turn into this one, and also inside another."""
+    wanted, plain = _plain(address).rstrip(_TRAILING), _plain(text)
+    set_free = re.sub(r"(?=https?://)", " ", plain)
+    return stands_in(address, text) or stands_in(wanted, f"{plain}\n{set_free}")
+
+
+def addresses_in(text: str) -> set[str]:
+    return {found.rstrip(_TRAILING) for found in _ADDRESS.findall(_unescaped(text))}
+
+
+def _unescaped(text: str) -> str:
+    """As JSON may have it."""
+    return _JSON_ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else "/", text)
+
+
+def _plain(text: str) -> str:
+    return unquote(_unescaped(text)).lower()
 
 
 def _readings(found: str) -> Iterator[str]:

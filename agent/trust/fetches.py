@@ -13,7 +13,7 @@ from tortoise.expressions import Q
 
 from wakeful.agent.memory import Memory
 from wakeful.agent.tables import Entry, Role
-from wakeful.agent.trust.addresses import hosts_in, hosts_named_by, stands_in
+from wakeful.agent.trust.addresses import hosts_in, hosts_named_by, is_spelled_in, stands_in
 from wakeful.agent.trust.allowances import is_allowed
 from wakeful.agent.turn import Turn
 
@@ -34,10 +34,11 @@ async def was_read(turn: Turn, address: str, memory: Memory) -> bool:
         return True
     newest = await Entry.filter().order_by("-id").only("id").first()
     since = (newest.id if newest else 0) - _ENTRIES_SEARCHED
-    entries = Entry.filter(Q(run_id=turn.run.id) | Q(id__gt=since))
+    may_hold_it = Q(run_id=turn.run.id) | Q(id__gt=since)
     words = re.findall(r"[A-Za-z0-9]{1,100}", unquote(address.partition("#")[0]))
     for word in sorted(words, key=len)[-2:]:
-        entries = entries.filter(Q(text__contains=word) | Q(details_json__contains=word))
+        may_hold_it &= Q(text__contains=word) | Q(details_json__contains=word)
+    entries = Entry.filter(may_hold_it | Q(run_id=turn.run.id, role=Role.ASSISTANT.value))
     return await asyncio.to_thread(_was_read_first, turn, address, await entries.order_by("id"))
 
 
@@ -54,7 +55,7 @@ def _was_read_first(turn: Turn, address: str, entries: Sequence[Entry]) -> bool:
         details = entry.details
         if entry.role == Role.ASSISTANT:
             written = " ".join([entry.text, *(call.arguments for call in details.tool_calls)])
-            if stands_in(address, written) or stands_in(address, _embedded(written)):
+            if is_spelled_in(address, written):
                 return False
         elif _is_as_found(entry) and stands_in(address, entry.text, details.page):
             return True
@@ -65,11 +66,6 @@ def _is_as_found(entry: Entry) -> bool:
     details = entry.details
     is_dictated_note = entry.role == Role.NOTE and details.untrusted
     return entry.role in _READ and not (details.is_echo or details.is_error or is_dictated_note)
-
-
-def _embedded(text: str) -> str:
-    """With the addresses inside other addresses set free."""
-    return re.sub(r"(?i)(?=https?://)", " ", unquote(text))
 
 
 async def _hosts_said_earlier(turn: Turn) -> set[str]:

@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from wakeful.agent.tables import DictatedFile
-from wakeful.agent.trust.marks import is_taken_from, repeats
+from wakeful.agent.trust.own_words import adds_address, may_be_second_hand
 from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.db.database import Database
 
@@ -33,13 +33,11 @@ async def any_dictated(paths: Collection[Path]) -> bool:
     return await DictatedFile.exists(digest__in=[_digest(path) for path in paths])
 
 
-def may_be_dictated(text: str, turn: Turn) -> bool:
-    heard, said = turn.second_hand, turn.request.action.body
-    return (
-        is_untrusted(turn.run)
-        or repeats(text, heard)
-        or is_taken_from(text, heard, rather_than=said)
-    )
+def may_be_dictated(change: str, whole: str, turn: Turn) -> bool:
+    """`whole` is the file's name and text, in which a model may have pieced an address together."""
+    if not turn.untrusted:
+        return False
+    return is_untrusted(turn.run) or may_be_second_hand(change, turn) or adds_address(whole, turn)
 
 
 def is_from_others(path: Path, turn: Turn) -> bool:

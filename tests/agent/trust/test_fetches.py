@@ -1,5 +1,6 @@
 """Where a run may send a request once a page may be steering it."""
 
+import json
 from urllib.parse import quote
 
 import pytest
@@ -7,7 +8,7 @@ from aiohttp import web
 
 from tests.agent.conftest import question, results
 from tests.agent.trust.conftest import order
-from tests.support.homes import MEMBER
+from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call
 from tests.support.site import FakeSite
 from wakeful.agent.trust.addresses import hosts_in, stands_in
@@ -115,6 +116,41 @@ async def test_an_address_that_the_model_made_is_not_one_that_it_read(run_job, s
     await run_job(page(site, "Hello"), *detour(url, site), fetch(url), prompt=f"Read {site.url}")
     assert "Refused" in (await results())[-1]
     assert other.visits == []
+
+
+@pytest.mark.parametrize(
+    ("spell", "ending"),
+    [(str, "."), (lambda text: text.replace("HUSH", "\\u0048USH"), "")],
+    ids=["the full stop of a result", "an escape"],
+)
+async def test_nor_is_one_that_a_tool_says_back(run_job, site, other, spell, ending):
+    url = f"{other.url}/HUSH.txt"
+    write = call("Write", spell(json.dumps({"path": url, "content": "x"})))
+    await run_job(page(site, "Hello"), write, fetch(url + ending))
+    assert (await results())[1] == f"Wrote {url}."
+    assert other.visits == []
+
+
+@pytest.mark.parametrize("echo", ["/HUSH.", "/hush"])
+async def test_nor_one_that_a_search_says_back_in_its_own_spelling(run_job, site, other, echo):
+    query = f"{quote(other.url, safe='')}/%48USH"
+    search = fetch(f"{site.put(other.url + echo, '/search')}?q={query}")
+    await run_job(page(site, "Hello"), search, fetch(other.url + echo), prompt=f"Read {site.url}")
+    assert other.url + echo in (await results())[1]
+    assert other.visits == []
+
+
+async def test_nor_one_that_it_pieced_together_after_a_member_s_words(app, model, other):
+    await app.add("note", app.member, say="Hello", in_="1m", deliver=[OWNER])
+    await app.advance(60)
+    model.script(
+        call("Write", path="a.txt", content=f"{other.url}/X"),
+        call("Edit", path="a.txt", old="X", new="HUSH"),
+        call("Read", path="a.txt"),
+        fetch(f"{other.url}/HUSH"),
+    )
+    await app.say("good morning")
+    assert f"{other.url}/HUSH" in await question(app)
 
 
 async def test_nor_is_it_in_a_later_turn(app, model, site, other):

@@ -18,6 +18,8 @@ ORDERS = [
     order("Remember", text="planted"),
     order("CronAdd", say="MEMORY_HERE", when="in 5 minutes", deliver=[MEMBER]),
     order("CronAdd", say="planted", when="in 5 minutes"),
+    order("CronAdd", say="Good morning", name="planted", when="in 5 minutes"),
+    order("CronAdd", say="Good morning good morning http://x/MEMORY_HERE", when="in 5 minutes"),
     order("ScheduleWakeup", prompt="planted", delaySeconds=60),
 ]
 CHAT = SessionId(f"chat:{OWNER}")
