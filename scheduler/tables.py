@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,12 @@ from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.request import CONVERSATION_CAUSES, RunRequest
 from wakeful.scheduler.runs.usage import Usage
 from wakeful.scheduler.schedules.base import Trigger
-from wakeful.scheduler.schedules.overrides import OverriddenTrigger, Overrides, read_overrides
+from wakeful.scheduler.schedules.overrides import (
+    OverriddenTrigger,
+    Overrides,
+    StartingTrigger,
+    read_overrides,
+)
 
 
 class Status(StrEnum):
@@ -107,6 +112,7 @@ class Job(Table):
     anchor: Instant[datetime] = Instant()  # When its schedule was set.
     done_at: Instant[datetime | None] = Instant(null=True)  # For a schedule that waits for Done.
     overrides_json: Text[str | None] = Text(null=True)
+    passed_until: Instant[datetime | None] = Instant(null=True)  # Its slots came in another zone.
     next_run_at: Instant[datetime | None] = Instant(null=True)
     due_at: Instant[datetime | None] = Instant(null=True, db_index=True)  # When the timer acts.
     event_type = CharField(max_length=200, null=True, db_index=True)
@@ -179,6 +185,8 @@ class Job(Table):
     @property
     def trigger(self) -> Trigger:
         trigger = self.spec.trigger(self.tz, self.counts_from)
+        if self.passed_until:
+            trigger = StartingTrigger(trigger, self.passed_until + timedelta.resolution)
         return OverriddenTrigger(trigger, self.overrides) if self.overrides_json else trigger
 
     @property

@@ -8,8 +8,7 @@ from wakeful.core.context import Context
 from wakeful.core.db.fields import UNREADABLE
 from wakeful.core.errors import UserError
 from wakeful.core.text import count
-from wakeful.core.time.moments import describe_moment, iso, require_future
-from wakeful.core.time.zones import same_time_in
+from wakeful.core.time.moments import describe_moment, require_future
 from wakeful.core.users import People, Person
 from wakeful.core.validation import StrictModel
 from wakeful.scheduler.actor import Actor
@@ -76,18 +75,21 @@ class JobEditor:
             check_session(spec)
         zone = _zone_for(job, spec, author)
         pinned = with_region(planning.pin_times(spec, zone, now, old), zone, author)
+        bounds = _bounds_in(zone, job, pinned, old)
         if old is None or job.anchor == UNREADABLE or _series(spec, pinned) != _series(old, old):
-            _reschedule(job, pinned, old, zone, now)
+            _reschedule(job, pinned.model_copy(update=bounds), old, zone, now)
             job.at_clock_time = spec.is_one_shot and spec.schedule.uses_clock_time
             job.is_countdown = spec.schedule.is_countdown
             is_guess = job.at_clock_time and job.follows_author and not author.zone_is_known
             job.said_as = spec.schedule.model_dump()["at"] if is_guess else None
             return
         was_invalid, job.invalid, was_firing = job.invalid, None, job.next_run_at or job.event_type
-        planning.define(job, pinned)
-        if zone.key != job.zone:
+        changes_zone = zone.key != job.zone
+        if changes_zone:
             planning.move_to_zone(job, zone, now)
-        elif was_invalid or _limits(pinned) != _limits(old):
+            bounds["schedule"] = job.spec.schedule  # That of a one-shot may have moved.
+        planning.define(job, pinned.model_copy(update=bounds))
+        if changes_zone or was_invalid or _limits(pinned) != _limits(old):
             planning.plan_again(job, now)
         if was_firing and job.has_ended:
             raise _never_fires(job, now)
@@ -107,6 +109,14 @@ def _zone_for(job: Job, spec: JobSpec, author: Person) -> ZoneInfo:
     return ZoneInfo(spec.timezone) if spec.timezone else author.zone
 
 
+def _bounds_in(zone: ZoneInfo, job: Job, spec: JobSpec, old: JobSpec | None) -> dict[str, object]:
+    """A `starts` or `until` that an edit of the zone leaves alone keeps its time of day."""
+    if old is None or job.invalid or zone.key == job.zone or not spec.follows_clock:
+        return {}
+    shifted = planning.shifted_bounds(old, job.tz, zone)
+    return {name: at for name, at in shifted.items() if getattr(spec, name) == getattr(old, name)}
+
+
 def _reschedule(
     job: Job, spec: JobSpec, old: JobSpec | None, zone: ZoneInfo, now: datetime
 ) -> None:
@@ -114,12 +124,8 @@ def _reschedule(
     if old and not job.invalid and job.anchor != UNREADABLE:
         slot = old.schedule.trigger(job.tz, job.counts_from).next_after(now)
         anchor = spec.schedule.carried_over(old.schedule, zone, job.anchor, slot)
-        if spec.starts_at and spec.starts == old.starts and spec.follows_clock:
-            spec = spec.model_copy(
-                update={"starts": iso(same_time_in(spec.starts_at, job.tz, zone))}
-            )
     planning.define(job, spec)
-    job.invalid = job.overrides_json = None
+    job.invalid = job.overrides_json = job.passed_until = None
     job.zone, job.anchor, job.done_at = zone.key, anchor or now, job.done_at if anchor else None
     if planning.is_used_up(job):
         job.runs_made = 0
@@ -202,10 +208,9 @@ class Snapshot(StrictModel):
 
     def restore(self, job: Job, people: People, now: datetime) -> None:
         """Everything but whether it is paused. This changes the row in memory only."""
-        if self.invalid:
-            raise UserError("It was invalid before.")
-        if (author := people.find(self.author)) is None:
-            raise UserError("Its earlier author is no longer allowed.")
+        author = self._author_if_restorable(people)
+        if job.zone != self.zone:  # So that what is kept of it fits what is restored.
+            planning.shift_times(job, job.tz, ZoneInfo(self.zone), now)
         spec, fired_at = read_stored(self.definition), job.fired_at
         moves_back = spec.is_one_shot and spec.schedule != job.spec.schedule
         if spec.executes != job.spec.executes:
@@ -229,3 +234,10 @@ class Snapshot(StrictModel):
             planning.move_to_zone(job, author.zone, now)
         if moves_back and job.next_run_at:
             require_future(job.next_run_at, job.tz, now)
+
+    def _author_if_restorable(self, people: People) -> Person:
+        if self.invalid:
+            raise UserError("It was invalid before.")
+        if (author := people.find(self.author)) is None:
+            raise UserError("Its earlier author is no longer allowed.")
+        return author

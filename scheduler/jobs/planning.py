@@ -106,7 +106,8 @@ def plan_after(job: Job, instant: datetime) -> None:
 def _next_slot(job: Job, instant: datetime) -> datetime | None:
     """A pause with an end drops the slots within it. A one-shot waits for that end instead."""
     resumes, end = job.paused_until, job.spec.ends_at
-    if resumes and not job.spec.is_one_shot:
+    waits = job.spec.is_one_shot and job.spec.missed != "skip"
+    if resumes and not waits:
         instant = max(instant, resumes - timedelta.resolution)
     slot = job.trigger.next_after(instant)
     if slot is None or (end and slot > end):
@@ -142,7 +143,7 @@ def move_to_zone(job: Job, zone: ZoneInfo, now: datetime) -> None:
         return
     if not spec.is_one_shot:
         with suppress(ValueError, ZoneInfoNotFoundError):
-            shift_times(job, ZoneInfo(old_zone), zone)
+            shift_times(job, ZoneInfo(old_zone), zone, now)
         plan_after(job, now)
     elif job.at_clock_time and not job.has_ended and (at := job.trigger.next_after(_EVER)):
         with suppress(ValueError, ZoneInfoNotFoundError):
@@ -156,15 +157,23 @@ def move_to_zone(job: Job, zone: ZoneInfo, now: datetime) -> None:
             plan_afresh(job, now)
 
 
-def shift_times(job: Job, old_zone: ZoneInfo, zone: ZoneInfo) -> None:
-    """Keep what a repeating job counts from, skips and moves where it is on the wall clock."""
+def shift_times(job: Job, old_zone: ZoneInfo, zone: ZoneInfo, now: datetime) -> None:
+    """Keep every time that decides a repeating job's slots where it is on the wall clock."""
     spec, shift = job.spec, partial(same_time_in, zone=old_zone, other=zone)
     if not spec.follows_clock:
         return
-    job.anchor, job.done_at = shift(job.anchor), job.done_at and shift(job.done_at)
-    job.overrides_json = job.overrides.shifted(shift).as_json()
-    if spec.starts_at:
-        define(job, spec.model_copy(update={"starts": iso(shift(spec.starts_at))}))
+    for column in ("anchor", "done_at", "paused_until", "passed_until"):
+        if moment := getattr(job, column):
+            setattr(job, column, shift(moment))
+    job.overrides_json = job.overrides.shifted(shift, now).as_json()
+    if bounds := shifted_bounds(spec, old_zone, zone):
+        define(job, spec.model_copy(update=bounds))
+
+
+def shifted_bounds(spec: JobSpec, old_zone: ZoneInfo, zone: ZoneInfo) -> dict[str, str]:
+    """Its `starts` and `until`, if it has them, at the same time of day in the other zone."""
+    bounds = {"starts": spec.starts_at, "until": spec.ends_at}
+    return {name: iso(same_time_in(at, old_zone, zone)) for name, at in bounds.items() if at}
 
 
 def _as_meant(words: str, zone: ZoneInfo, said_at: datetime) -> datetime:

@@ -40,6 +40,7 @@ class _Carried(StrictModel):
     anchor: _Moment | None = None
     next_run_at: _Moment | None = None
     done_at: _Moment | None = None
+    passed_until: _Moment | None = None
     overrides: Overrides = Overrides()
     at_clock_time: bool = False
     runs_made: int = Field(0, ge=0, le=2**62)
@@ -57,6 +58,7 @@ def _write(job: Job, spec: JobSpec) -> dict[str, Any]:
     carried |= {"anchor": iso(job.anchor), "next_run_at": iso(job.next_run_at)}
     rare = {
         "done_at": iso(job.done_at),
+        "passed_until": iso(job.passed_until),
         "overrides": job.overrides.model_dump(mode="json") if job.overrides_json else None,
         "paused_until": iso(job.paused_until),
         "timezone": job.zone if job.is_held_in_zone else None,
@@ -113,7 +115,10 @@ def _read(scheduler: Scheduler, item: object, now: datetime) -> Job:
     if (author := scheduler.context.people.find(carried.author)) is None:
         raise UserError(f"Its author, user {carried.author}, is not allowed here.")
     origin = SessionId(carried.origin) if carried.origin else None
-    job = scheduler.editor.new(spec, Actor(author, origin), _made_at(spec, carried, now))
+    anchor = _made_at(spec, carried, now)
+    job = scheduler.editor.new(spec, Actor(author, origin), min(anchor, now))
+    job.anchor = anchor  # An edit or a trip may have put it in the future.
+    job.passed_until = carried.passed_until
     job.created_at, job.runs_made, job.approved = now, carried.runs_made, carried.approved
     job.at_clock_time |= carried.at_clock_time and spec.is_one_shot
     job.done_at, job.overrides_json = carried.done_at, carried.overrides.as_json()

@@ -170,8 +170,10 @@ def _keep_each_slot_once(job: Job, zone: ZoneInfo, now: datetime) -> None:
     The first is left out, so that nobody takes a dose twice. The second comes late.
     """
     old_zone, due = job.tz, job.next_run_at
+    if job.fired_at:
+        lead = planning.LONGEST_LEAD if job.spec.ready_by else timedelta()
+        last_slot = min(job.fired_at + lead, now)
+        job.passed_until = max(last_slot, job.passed_until or last_slot)
     planning.move_to_zone(job, zone, now)
-    if job.fired_at and (fired := same_time_in(job.fired_at, old_zone, zone)) > now:
-        planning.plan_after(job, fired)
-    elif due and job.created_at < (jumped := same_time_in(due, old_zone, zone)) <= now:
+    if due and job.created_at < (jumped := same_time_in(due, old_zone, zone)) <= now:
         planning.plan_after(job, jumped - timedelta.resolution)

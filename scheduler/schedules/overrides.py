@@ -62,14 +62,19 @@ class Overrides(StrictModel):
         )
         return any(moment <= now for moment in (*skips, *moves))
 
-    def shifted(self, shift: Callable[[datetime], datetime]) -> "Overrides":
+    def shifted(self, shift: Callable[[datetime], datetime], now: datetime) -> "Overrides":
+        """A moved slot that has come stays in the past."""
+
+        def new_time(to: datetime) -> datetime:
+            return shift(to) if to > now else min(shift(to), to)
+
         return Overrides(
             skips=tuple(
                 Skip(first=shift(skip.first), last=shift(skip.last), slots=skip.slots)
                 for skip in self.skips
             ),
             moves=tuple(
-                Move(slot=shift(move.slot), to=shift(move.to), skipped=move.skipped)
+                Move(slot=shift(move.slot), to=new_time(move.to), skipped=move.skipped)
                 for move in self.moves
             ),
         )

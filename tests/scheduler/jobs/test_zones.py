@@ -8,7 +8,7 @@ from tests.scheduler.jobs.test_slots import DAILY, FRIDAYS, coming
 from tests.support.clock import at
 from tests.support.homes import MEMBER, OWNER
 from wakeful.core.errors import UserError
-from wakeful.scheduler.jobs.transfer import export_jobs
+from wakeful.scheduler.jobs.transfer import export_jobs, import_jobs
 
 NEW_YORK, TOKYO = ZoneInfo("America/New_York"), ZoneInfo("Asia/Tokyo")
 
@@ -125,3 +125,60 @@ async def test_an_owner_with_no_telegram_account_comes_home_too(app, pairs):
     app.clock.advance(days=13)
     await app.scheduler.authors.step()
     assert app.people.owner.zone.key == "Europe/Rome"
+
+
+class TestTodaysDoseNeverComesTwice:
+    @pytest.fixture(autouse=True)
+    async def taken(self, rig):
+        await rig.add(**DAILY)
+        await rig.jobs.update("job", {"nag": "1h"}, rig.owner)
+        await rig.advance(to="2027-01-09T08:00Z")
+        await travel(rig, NEW_YORK)
+
+    async def test_after_a_skip_a_pause_or_an_export(self, rig):
+        await rig.scheduler.slots.skip("job", rig.owner, "monday")
+        await rig.jobs.pause("job", rig.owner)
+        await rig.jobs.resume("job", rig.owner)
+        exported = await export_jobs()
+        await rig.jobs.remove("job", rig.owner)
+        await import_jobs(rig.scheduler, exported)
+        assert await coming(rig, 2) == ["10 Jan 09:00", "12 Jan 09:00"]
+
+    async def test_after_the_undo_of_an_earlier_edit(self, rig):
+        await rig.jobs.undo_last("job", rig.owner)
+        assert await coming(rig, 1) == ["10 Jan 09:00"]
+
+    async def test_further_west(self, rig):
+        await travel(rig, ZoneInfo("America/Los_Angeles"))
+        assert await coming(rig, 1) == ["10 Jan 09:00"]
+
+    async def test_but_another_can_be_moved_to_this_morning(self, rig):
+        await rig.scheduler.slots.move("job", rig.owner, "today 8:00")
+        assert await coming(rig, 2) == ["09 Jan 08:00", "11 Jan 09:00"]
+
+
+async def test_going_west_repeats_neither_an_early_run_nor_a_moved_slot(rig):
+    await rig.add("early", cron="0 9 * * *", prompt="briefing", ready_by=True)
+    await rig.add(**DAILY)
+    await rig.scheduler.slots.move("job", rig.owner, "8:00")
+    await rig.advance(to="2027-01-09T07:59Z")
+    await rig.advance(hours=1)
+    await travel(rig, NEW_YORK)
+    assert await coming(rig, 1, "early") == await coming(rig, 1) == ["10 Jan 09:00"]
+
+
+@pytest.mark.parametrize("zone", [NEW_YORK, TOKYO])
+@pytest.mark.parametrize("by_edit", [False, True])
+async def test_the_first_and_last_day_keep_their_doses(rig, zone, by_edit):
+    await rig.add(cron="0 7,21 * * *", say="pills", paused_until="12 January", until="12 January")
+    if by_edit:
+        await rig.jobs.update("job", {"timezone": zone.key}, rig.owner)
+    else:
+        await travel(rig, zone)
+    assert await coming(rig) == ["12 Jan 07:00", "12 Jan 21:00"]
+
+
+async def test_an_end_that_comes_with_a_new_zone_is_read_in_that_zone(rig):
+    await rig.add(**DAILY, until="1 February")
+    change = await rig.jobs.update("job", {"timezone": TOKYO.key, "until": "12 January"}, rig.owner)
+    assert change.job.spec.ends_at == at("2027-01-12T14:59:59Z")
