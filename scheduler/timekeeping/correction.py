@@ -40,7 +40,15 @@ _Row = TypeVar("_Row", bound=Table)
 _DAY = timedelta(days=1)
 _ROWS_AT_ONCE = 500
 _JOB_STAMPS = ("created_at", "addressed_at", "announced_at")
-_JOB_COLUMNS = ("definition", "anchor", "done_at", "fired_at", *_JOB_STAMPS)
+_JOB_COLUMNS = (
+    "definition",
+    "anchor",
+    "done_at",
+    "fired_at",
+    "overrides_json",
+    "passed_until",
+    *_JOB_STAMPS,
+)
 _TOO_EARLY = "The clock was wrong, so it was not due. It runs again when it is."
 
 
@@ -242,7 +250,10 @@ async def _move_series(job: Job, correction: Correction) -> None:
         after = job.next_run_at + by - timedelta.resolution
     job.anchor += by
     job.done_at, job.fired_at = job.done_at and job.done_at + by, job.fired_at and job.fired_at + by
+    job.overrides_json = job.overrides.shifted(lambda at: at + by, correction.was).as_json()
     planning.plan_after(job, after)
+    if job.overrides_json:
+        await correction.move(planning.coming_skip_records(job, correction.was), "scheduled_for")
     if correction.goes_back and job.fired_at:
         await Run.filter(job_id=job.id, slot__gt=after).update(slot=None)
 
@@ -253,6 +264,8 @@ async def _plan_series_again(job: Job, correction: Correction) -> None:
         job.anchor += correction.by
     if job.done_at and correction.is_certain and correction.is_misdated(job.done_at):
         job.done_at += correction.by
+    if job.passed_until and job.passed_until > now + 2 * _DAY:  # No two zones are that far apart.
+        job.passed_until = None
     if correction.goes_back and not (job.next_run_at and job.next_run_at <= now):
         planning.plan_after(job, now)
         await _pass_fired_slots(job, now)

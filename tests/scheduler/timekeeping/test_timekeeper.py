@@ -286,6 +286,20 @@ async def test_an_interval_keeps_its_pace_through_steps_of_its_own_length(machin
     assert await Delivery.filter(status="sent").count() == 15
 
 
+@pytest.mark.parametrize("error", [20 * SECOND, -20 * SECOND, 3 * HOUR])
+async def test_the_skips_and_moves_of_an_interval_go_with_its_slots(machine, rig, error):
+    await machine.set_clock(error=error)
+    await rig.add(every=3600, say="tick")
+    await rig.scheduler.slots.skip("job", rig.owner)
+    await rig.scheduler.slots.move("job", rig.owner, "in 150 minutes")
+    await machine.set_clock()
+    machine.telegram_answers = True
+    await machine.run_for(140 * MINUTE, strides=7)
+    assert machine.reminders == []
+    await machine.run_for(20 * MINUTE)
+    assert (machine.reminders, await rig.statuses()) == (["tick"], ["skipped", "succeeded"])
+
+
 async def test_a_write_that_waited_for_a_correction_does_not_keep_the_old_time(machine, rig):
     await machine.set_clock(error=YEAR)
     draft = rig.outbox.draft(CHAT, "under way")
