@@ -129,7 +129,7 @@ class Jobs:
                 await self._withdraw(job, now)
                 if _outdates_repeats(job.readable_spec, spec):
                     await self._outbox.stop_following(job.id)
-            before = Snapshot.of(job)
+            before, was_coming = Snapshot.of(job), job.next_run_at
             if spec:
                 self._editor.apply(job, spec, actor, now)
                 await self._check_name_is_free(job)
@@ -137,6 +137,11 @@ class Jobs:
             if pausing:
                 await self._switch(
                     job, *_wanted_pause(job, _Pausing.parse(pausing, strict=True), now), now
+                )
+            if was_coming and changes.get("until") and job.paused_until and not job.next_run_at:
+                raise UserError(
+                    "It would never fire: `until` is before its first time after the pause.",
+                    field="until",
                 )
             if not before.differs_from(job):
                 return Change(job, "unchanged")

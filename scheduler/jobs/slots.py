@@ -8,7 +8,7 @@ from wakeful.core.db.signals import Topic
 from wakeful.core.errors import UserError
 from wakeful.core.text import joined
 from wakeful.core.time.moments import describe_moment, require_future
-from wakeful.core.time.zones import wall_time
+from wakeful.core.time.zones import instant_of, wall_time
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import Destination
 from wakeful.scheduler.jobs import planning
@@ -17,7 +17,13 @@ from wakeful.scheduler.jobs.service import Change, Jobs, Ref
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.schedules.base import count_slots, upcoming
 from wakeful.scheduler.schedules.overrides import Move, Overrides, Skip
-from wakeful.scheduler.schedules.words.moment import read_end, read_moved, read_start
+from wakeful.scheduler.schedules.words.moment import (
+    names_only_a_weekday,
+    read_end,
+    read_moved,
+    read_start,
+)
+from wakeful.scheduler.schedules.words.when import EitherError
 from wakeful.scheduler.tables import Job, Run
 
 MOST_OVERRIDES = 400
@@ -71,6 +77,8 @@ class Slots:
             job, now = await self._lock(ref, actor)
             slot = _only_slot(job, _find(job, day, now), now)
             new_time = read_moved(to, job.tz, now, slot)
+            if day and names_only_a_weekday(to):
+                _refuse_two_weeks(job, slot, new_time, now)
             _check_new_time(job, new_time, now)
             if job.spec.is_one_shot:
                 schedule = {"kind": "one_shot", "at": wall_time(new_time, job.tz).isoformat()}
@@ -186,6 +194,15 @@ def _only_slot(job: Job, span: _Span, now: datetime) -> datetime:
     times = [describe_moment(slot, job.tz, now) for slot in slots]
     listed = joined([*times, "more"] if span.slots > len(times) else times)
     raise UserError(f"“{job.name}” comes at {listed}. Say which, with its time.")
+
+
+def _refuse_two_weeks(job: Job, slot: datetime, coming: datetime, now: datetime) -> None:
+    """In "19 February to saturday", the Saturday next to that day is as likely as the coming."""
+    wall = wall_time(coming, job.tz)
+    weeks = round((wall_time(slot, job.tz).date() - wall.date()).days / 7)
+    if weeks > 0:
+        nearest = instant_of(wall + timedelta(weeks=weeks), job.tz)
+        raise EitherError(*(describe_moment(one, job.tz, now) for one in (coming, nearest)))
 
 
 def _check_new_time(job: Job, time: datetime, now: datetime) -> None:

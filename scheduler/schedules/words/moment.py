@@ -51,6 +51,12 @@ def read_moved(text: str, zone: ZoneInfo, now: datetime, slot: datetime) -> date
     return read_moment(text, zone, now)
 
 
+def names_only_a_weekday(text: str) -> bool:
+    """Whether it leaves its week open, as "saturday" and "saturday 10:00" do."""
+    when = _in_words(text)
+    return when is not None and when.given - TIME_OF_DAY == {"weekdays"}
+
+
 def depends_on_zone(text: str) -> bool:
     """It does unless it has an offset, or is a delay such as "in 2 hours"."""
     if has_offset(text):

@@ -85,6 +85,9 @@ async def test_an_edit_never_ends_a_job_in_silence(rig):
     await rig.add(**DAILY)
     with pytest.raises(UserError, match="`until` is before its next time, Sat 9 Jan 09:00"):
         await rig.jobs.update("job", {"until": "today 18:00"}, rig.owner)
+    await rig.add("away", **DAILY, paused_until="the 20th")
+    with pytest.raises(UserError, match="`until` is before its first time after the pause"):
+        await rig.jobs.update("away", {"until": "the 19th"}, rig.owner)
     once = {"schedule": {"kind": "one_shot", "at": "tomorrow 10:00"}}
     text = receipt(rig, await rig.jobs.update("job", once, rig.owner))
     assert "It no longer repeats (every day at 09:00)" in text
@@ -203,6 +206,7 @@ class TestMove:
             (None, "tomorrow 9:00", "already"),
             (None, "2027-01-07 10:00", "in the past"),
             (None, "1 March 10:00", "ends before"),
+            ("22 January 9:00", "saturday 10:00", "Sat 9 Jan 10:00 or Sat 23 Jan 10:00"),
         ],
     )
     async def test_what_would_lose_a_slot_is_refused(self, rig, day, to, cause):
@@ -327,3 +331,21 @@ async def test_holidays_are_loaded_only_for_a_job_that_will_soon_need_them(rig):
     rig.clock.advance(hours=6)
     await rig.engine.timer.load_holidays()
     assert calendar_of.cache_info().currsize == 1
+
+
+async def test_a_rule_whose_hour_was_edited_is_imported_with_its_pause(rig):
+    await rig.add(**FRIDAYS)
+    await rig.advance(days=1)
+    schedule = {"kind": "rrule", "rule": "FREQ=WEEKLY;INTERVAL=2;BYDAY=FR;BYHOUR=8"}
+    await rig.jobs.update("job", {"schedule": schedule, "paused_until": "monday"}, rig.owner)
+    exported = await export_jobs()
+    await rig.jobs.remove("job", rig.owner)
+    await import_jobs(rig.scheduler, exported)
+    assert await coming(rig, 2) == ["22 Jan 08:00", "05 Feb 08:00"]
+
+
+async def test_a_paused_one_shot_that_skips_what_is_missed_is_not_promised(rig):
+    job = await rig.add(at="tomorrow 9:00", say="call", missed="skip", paused_until="monday")
+    assert "it has no time after that" in "".join(rig.scheduler.receipts.details(job, rig.owner))
+    await rig.advance(days=3)
+    assert (await rig.statuses(), rig.texts()) == (["skipped"], [])
