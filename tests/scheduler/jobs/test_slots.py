@@ -110,6 +110,7 @@ async def test_a_receipt_shows_all_that_decides_what_a_job_does(rig, tmp_path):
         "Sends only when it has news, and not during quiet hours.",
         "A time that is missed is not made up.",
         "To: you",
+        "Warning: It cannot run yet. No model is set up: the owner runs `wakeful init` for that.",
     ]
 
 
@@ -260,6 +261,8 @@ class TestPauseUntil:
             "Paused 2 jobs.",
             "• a: paused until Wed 20 Jan 00:00, next Wed 20 Jan 09:00",
             "• b: paused until Wed 20 Jan 00:00, next Fri 22 Jan 19:00",
+            "Left as they are:",
+            "• off: It is paused with no end.",
         ]
         with pytest.raises(UserError, match="not yours"):
             await bulk.undo(paused.undo_id, rig.member)
