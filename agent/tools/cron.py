@@ -26,7 +26,7 @@ from wakeful.agent.tools.tool import (
     TrialNeededError,
     tool,
 )
-from wakeful.agent.trust.own_words import is_own_reminder
+from wakeful.agent.trust.own_words import is_own_reminder, was_ordered
 from wakeful.agent.turn import Turn, is_untrusted
 from wakeful.core.errors import NotAllowedError
 from wakeful.core.permissions import ToolSettings
@@ -128,7 +128,7 @@ class CronTools(ToolFamily):
         if name.strip() == _ALL:
             return await self._switch_all(call, given)
         job = await self._jobs.find(name, actor)
-        before = job.readable_spec
+        before, slot = job.readable_spec, job.next_run_at
         changes = cron_arguments.read_changes(given, before, self._moment(actor, job))
         change = await self._jobs.update(job.id, changes, actor)
         after = change.job.readable_spec
@@ -137,18 +137,21 @@ class CronTools(ToolFamily):
         anew = bool(after and not (before and before.executes == after.executes))
         if anew and job.author != actor.person.id:  # Their words would run with new rights.
             call.approves(f"Make this job your own?\n{self._in_full(change.job, actor)}")
-        result = await self._conclude(call, change, executes_anew=anew)
+        result = await self._conclude(call, change, executes_anew=anew, slot=slot)
         return self._attributed(call, job.author, result)
 
     @tool("CronSkip", "Skip or move one time of a job.", atomic=True, chat_only=True)
     async def skip(self, call: Caller, arguments: SkipArguments) -> str:
         slots, name, day = self._scheduler.slots, arguments.name, arguments.day
+        slot = (await self._jobs.find(name, call.actor)).next_run_at
         if arguments.move_to:
             change = await slots.move(name, call.actor, arguments.move_to, day)
         else:
             change = await slots.skip(name, call.actor, day)
         receipt = self._scheduler.receipts.write(change, _reader(call))
-        return self._attributed(call, change.job.author, _confirmed(call, receipt))
+        if not await _follows_their_words(call, change, slot):
+            call.confirm_if_untrusted(f"Make this change?\n{receipt.text}")
+        return self._attributed(call, change.job.author, _saved(call, receipt))
 
     @tool(
         "CronList",
@@ -211,7 +214,9 @@ class CronTools(ToolFamily):
     async def _switch_all(self, call: Caller, given: Fields) -> str:
         bulk, (pauses, until) = self._scheduler.bulk, cron_arguments.read_pause_of_all(given)
         result = await (bulk.pause(call.actor, until) if pauses else bulk.resume(call.actor))
-        return _confirmed(call, self._scheduler.receipts.for_bulk(result))
+        receipt = self._scheduler.receipts.for_bulk(result)
+        call.confirm_if_untrusted(f"Make this change?\n{receipt.text}")
+        return _saved(call, receipt)
 
     def _attributed(self, call: Caller, author: int, text: str) -> str:
         """What is said of another person's job quotes them, if only by its name."""
@@ -224,7 +229,9 @@ class CronTools(ToolFamily):
         author = (job and self._scheduler.context.people.find(job.author)) or actor.person
         return Moment(self._clock.now(), author.zone, author.zone_is_known)
 
-    async def _conclude(self, call: Caller, change: Change, *, executes_anew: bool) -> str:
+    async def _conclude(
+        self, call: Caller, change: Change, *, executes_anew: bool, slot: datetime | None = None
+    ) -> str:
         """The change is made, and stands only if the person allows what needs their leave."""
         job, spec = change.job, change.job.readable_spec
         needs_approval = self._settings().shell == "ask" and spec and spec.needs_shell
@@ -235,13 +242,12 @@ class CronTools(ToolFamily):
                 job = await self._jobs.approve(job.id, job.revision, call.actor)
         elif change.kind == "created" and may_be_invented(job.spec.body, call.turn):
             call.approves(f"Save this job?\n{in_full}")
-        elif change.kind != "unchanged" and not (call.turn and is_own_reminder(change, call.turn)):
+        elif change.kind != "unchanged" and not await _follows_their_words(call, change, slot):
             call.confirm_if_untrusted(f"Save this job?\n{in_full}")
         if call.warnings is None and self._scheduler.warnings.needs_trying(change):
             raise TrialNeededError(partial(self._scheduler.warnings.try_out, job))
         change = replace(change, warnings=call.warnings or ())
-        call.progress |= Checkpoint(jobs_saved=True)
-        result = call.show(self._scheduler.receipts.write(change, _reader(call)))
+        result = _saved(call, self._scheduler.receipts.write(change, _reader(call)))
         if needs_approval and not job.approved:
             result += f"\nIts commands need the user's own `wakeful cron approve {job.id}` first."
         return result
@@ -258,9 +264,15 @@ def _reader(call: Caller) -> Actor:
     return call.actor if call.turn else Actor(call.actor.person)
 
 
-def _confirmed(call: Caller, receipt: Notice) -> str:
-    """The change stands unless it needs the person's leave, and they refuse."""
-    call.confirm_if_untrusted(f"Make this change?\n{receipt.text}")
+async def _follows_their_words(call: Caller, change: Change, slot: datetime | None) -> bool:
+    """`slot` was the job's next time before the change."""
+    turn = call.turn
+    if turn is None or not turn.untrusted:
+        return True
+    return is_own_reminder(change, turn) or await was_ordered(change, slot, turn)
+
+
+def _saved(call: Caller, receipt: Notice) -> str:
     call.progress |= Checkpoint(jobs_saved=True)
     return call.show(receipt)
 

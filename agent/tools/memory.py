@@ -11,6 +11,7 @@ from wakeful.agent.recall.search import SEARCHED_KINDS, excerpt, find_entries, f
 from wakeful.agent.recall.terms import sought_terms
 from wakeful.agent.tables import Entry, Session
 from wakeful.agent.tools.tool import Call, ToolFamily, tool
+from wakeful.agent.trust.own_words import message_stating
 from wakeful.agent.turn import Turn
 from wakeful.core.context import Context
 from wakeful.core.errors import NotAllowedError
@@ -36,15 +37,20 @@ class MemoryTools(ToolFamily):
 
     @tool("Remember", "Save a lasting fact to memory.", essential=True)
     async def _remember(self, call: Call, arguments: RememberArguments) -> str:
-        person = call.turn.person
+        turn, person, fact = call.turn, call.turn.person, arguments.text
         if arguments.shared and not person.is_owner:
             raise NotAllowedError("Refused: only the owner may change the shared memory.")
-        question = f"Remember this?\n{arguments.text}"
+        question = f"Remember this?\n{fact}"
         if arguments.shared:
             call.confirm_if_shared(question, self._people, self._people.allowed_ids)
-        call.confirm_if_untrusted(question)
+        if turn.untrusted and not arguments.shared and (said := message_stating(fact, turn)):
+            # Word for word, since a steered model could leave out a "not".
+            day = turn.run.scheduled_for.astimezone(person.zone).date()
+            fact = f"On {day} the user said: “{said}”"
+        else:
+            call.confirm_if_untrusted(question)
         path = self._home.memory if arguments.shared else self._memory.files_of(person)[1]
-        self._memory.remember(path, arguments.text)
+        self._memory.remember(path, fact)
         return "Remembered."
 
     @tool("Recall", "Search memory and past chats by keyword; none gives the latest.")
