@@ -71,7 +71,9 @@ class Sandbox:
                 "Choose another folder as the workspace."
             )
         passed = {real(Path.home() / name.removeprefix("~/")) for name in passed_files}
-        secrets = {real(path) for path in self._secrets()} - passed
+        credentials = (real(Path.home() / name) for name in _CREDENTIALS)
+        secrets = {real(path) for path in self._secrets()}
+        secrets.update(*(_all_but(passed, path) for path in credentials))
         outside = (path for path in secrets if not path.is_relative_to(home))
         return [home, *(path for path in outside if os.access(path, os.R_OK))]
 
@@ -83,7 +85,16 @@ class Sandbox:
             yield from (home.path / name, *home.path.glob(f"{name}/*"))
         if self._database:
             yield from (Path(f"{real(self._database)}{suffix}") for suffix in _SQLITE_SUFFIXES)
-        yield from (Path.home() / name for name in _CREDENTIALS)
+
+
+def _all_but(passed: Collection[Path], path: Path) -> set[Path]:
+    """What covers this file or folder, and leaves open what is passed of it."""
+    if path in passed:
+        return set()
+    if not (path.is_dir() and any(path in one.parents for one in passed)):
+        return {path}
+    parts = (_all_but(passed, entry) for entry in path.iterdir() if not entry.is_symlink())
+    return set().union(*parts)
 
 
 def _has_landlock() -> bool:

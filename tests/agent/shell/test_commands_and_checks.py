@@ -83,13 +83,16 @@ async def test_the_account_s_credentials_are_hidden_unless_passed(
     confine(confinement)
     account = tmp_path / "account"
     (account / ".ssh").mkdir(parents=True)
-    for name in (".ssh/key", ".netrc", "notes"):
+    for name in (".ssh/key", ".ssh/hosts", ".netrc", "notes"):
         (account / name).write_text(f"{name}\n")
     monkeypatch.setenv("HOME", str(account))
     await app.add(
-        command="cat .ssh/key .netrc notes 2>/dev/null; true", every=60, workspace=str(account)
+        command="cat .ssh/{key,hosts} .netrc notes 2>/dev/null; true",
+        every=60,
+        workspace=str(account),
     )
     await app.advance(60)
-    await app.configure(tools={"pass_files": ["~/.ssh"]})
-    await app.advance(60)
-    assert app.texts() == ["notes", ".ssh/key\nnotes"]
+    for passed in ("~/.ssh/hosts", "~/.ssh"):
+        await app.configure(tools={"pass_files": [passed]})
+        await app.advance(60)
+    assert app.texts() == ["notes", ".ssh/hosts\nnotes", ".ssh/key\n.ssh/hosts\nnotes"]
