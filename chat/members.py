@@ -1,4 +1,4 @@
-"""/users: the list of the people who may use Wakeful, with a button that removes each."""
+"""The people who may use Wakeful: who is let in, what is shared with them, and their regions."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass

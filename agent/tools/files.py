@@ -40,6 +40,8 @@ LARGEST_SENT_BYTES = 50_000_000
 _PAGE_CHARS = LONGEST_RESULT - 200
 _PRIVATE = (Kind.OWN_MEMORY, Kind.OWN_HEARTBEAT)
 _FOR_THE_OWNER = re.compile(r"---\n(?:(?!---).*\n)*?deliver: *owner *\n")
+_NOT_FOR_ALL = re.compile(r"^\W{0,9}deliver\W{0,9}:(?!\W{0,9}all\b)", re.IGNORECASE | re.MULTILINE)
+"""However it is spelled. The pattern above spares a question, so it takes only the plain form."""
 _OTHER_IMAGES = (".avif", ".bmp", ".heic", ".heif", ".tif", ".tiff")
 
 
@@ -213,7 +215,7 @@ class FileTools(ToolFamily):
 
 def _is_unshared(path: Path, kind: Kind) -> bool:
     """A lifecycle prompt whose results the owner keeps to themselves."""
-    return kind == Kind.LIFECYCLE and bool(_FOR_THE_OWNER.match(read_or_explain(path)))
+    return kind == Kind.LIFECYCLE and bool(_NOT_FOR_ALL.search(read_or_explain(path)))
 
 
 def _heartbeat_note(turn: Turn) -> str:

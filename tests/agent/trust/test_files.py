@@ -83,6 +83,11 @@ async def test_so_does_a_fact_for_everyone(app, model):
 async def test_one_that_reaches_nobody_else_needs_no_press(use):
     text = "---\ndeliver: owner\n---\nHUSH"
     assert await use("Write", path="BOOT.md", content=text) == "Wrote BOOT.md."
+
+
+@pytest.mark.parametrize("line", ["deliver: owner", 'deliver: "owner"', "deliver: owner  # me"])
+async def test_a_group_cannot_read_a_prompt_that_the_owner_keeps_to_themselves(app, use, line):
+    (app.home / "BOOT.md").write_text(f"---\n{line}\n---\nHUSH")
     assert "is private" in await use("Read", OWNER, GROUP, path="BOOT.md")
 
 
