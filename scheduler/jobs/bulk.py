@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from wakeful.core.context import Context
@@ -21,6 +21,7 @@ from wakeful.scheduler.schedules.words.moment import read_end
 from wakeful.scheduler.tables import BulkChange, Job
 
 MOST_AT_ONCE = 2000
+_CHANGES_RECALLED = 10
 
 
 class _Trip(StrictModel):
@@ -58,22 +59,26 @@ class Bulk:
         self._zones = zones
 
     async def pause(self, actor: Actor, until: str | None = None) -> BulkResult:
-        """Jobs that are paused with no end stay so, and are not resumed with the others."""
-        changes: dict[str, object] = {"enabled": False, "paused_until": None}
-        result = BulkResult("paused")
-        if until:
-            held = await self._own(actor).paused_by_hand().oldest(MOST_AT_ONCE)
-            endless = (job for job in held if not job.paused_until)
-            result.refusals = [f"{job.name}: It is paused with no end." for job in endless]
-            changes["paused_until"] = iso(
-                end_of_pause(until, actor.person.zone, self._context.clock.now())
-            )
-        return await self._update(result, self._own(actor).coming(), changes, actor)
+        """A job that has a longer pause of its own is not resumed with the others."""
+        now, result = self._context.clock.now(), BulkResult("paused")
+        end = end_of_pause(until, actor.person.zone, now) if until else None
+        async with self._db.transaction():
+            jobs = await _all_of(self._own(actor).coming())
+            if end:
+                held = await self._own(actor).paused_by_hand().oldest(MOST_AT_ONCE)
+                endless = (job for job in held if not job.paused_until)
+                longer = await _paused_singly_beyond(end, jobs, actor.person)
+                result.refusals += [f"{job.name}: It is paused with no end." for job in endless]
+                result.refusals += [f"{job.name}: It is paused for longer." for job in longer]
+                jobs = sorted(set(jobs) - set(longer), key=lambda job: job.id)
+            changes = {"enabled": False, "paused_until": iso(end)}
+            return await self._update(result, jobs, changes, actor)
 
     async def resume(self, actor: Actor) -> BulkResult:
         """Only those that a person paused: one that failed or that its file disables needs more."""
-        paused = self._own(actor).paused_by_hand()
-        return await self._update(BulkResult("resumed"), paused, {"enabled": True}, actor)
+        async with self._db.transaction():
+            paused = await _all_of(self._own(actor).paused_by_hand())
+            return await self._update(BulkResult("resumed"), paused, {"enabled": True}, actor)
 
     async def set_zone(
         self, person: Person, zone: ZoneInfo, until: datetime | None = None
@@ -144,18 +149,14 @@ class Bulk:
         return self._jobs.listing(actor).made_by(actor.person.id).without_reserved()
 
     async def _update(
-        self, result: BulkResult, listing: JobListing, changes: dict[str, object], actor: Actor
+        self, result: BulkResult, jobs: Sequence[Job], changes: dict[str, Any], actor: Actor
     ) -> BulkResult:
         async def update(job: Job) -> Job | None:
             change = await self._jobs.update(job.id, changes, actor)
             return None if change.kind == "unchanged" else change.job
 
-        async with self._db.transaction():
-            jobs = await listing.oldest(MOST_AT_ONCE + 1)
-            if len(jobs) > MOST_AT_ONCE:
-                raise UserError(f"At most {MOST_AT_ONCE:,} jobs can be changed at once.")
-            await self._each(result, jobs, update)
-            await self._offer_undo(result, actor)
+        await self._each(result, jobs, update)
+        await self._offer_undo(result, actor)
         return result
 
     async def _each(
@@ -195,6 +196,23 @@ class Bulk:
         if details.trip and details.trip.after != self._people.whereabouts(actor.person.id):
             raise ConflictError("Your time zone has changed since then.")
         return row, details
+
+
+async def _all_of(listing: JobListing) -> list[Job]:
+    jobs = await listing.oldest(MOST_AT_ONCE + 1)
+    if len(jobs) > MOST_AT_ONCE:
+        raise UserError(f"At most {MOST_AT_ONCE:,} jobs can be changed at once.")
+    return jobs
+
+
+async def _paused_singly_beyond(end: datetime, jobs: Sequence[Job], person: Person) -> list[Job]:
+    """Not those of an earlier pause of all, whose end the new one corrects."""
+    recent = await BulkChange.filter(author=person.id).order_by("-id").limit(_CHANGES_RECALLED)
+    in_bulk = {
+        pair for row in recent for pair in _Details.parse_json(row.details_json).revisions.items()
+    }
+    beyond = (job for job in jobs if job.paused_until and job.paused_until > end)
+    return [job for job in beyond if (job.id, job.revision) not in in_bulk]
 
 
 def _revisions(jobs: Sequence[Job]) -> dict[int, int]:
