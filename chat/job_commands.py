@@ -113,7 +113,9 @@ async def pause(call: Invocation) -> Notice:
         change = await scheduler.jobs.pause(job.id, actor, asked.end)
         return scheduler.receipts.brief("Paused", change)
 
-    readings = [Reading(call.words), *cuts_at(call.words, UNTIL)]
+    lengths = (cut._replace(end=f"in {cut.end}") for cut in cuts_at(call.words, "for"))
+    readings = [Reading(call.words), *cuts_at(call.words, UNTIL), *lengths]
+    readings.sort(key=lambda one: -len(one.name))
     if (shortest := readings[-1]).name.casefold() in _ALL:
         return scheduler.receipts.for_bulk(await scheduler.bulk.pause(actor, shortest.end))
     return await _on_reading(call, "pause", readings, of_job)

@@ -1,5 +1,6 @@
 """Changes to single slots of a job, which leave its schedule as it is."""
 
+import re
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -163,6 +164,7 @@ def _find(job: Job, day: str | None, now: datetime) -> _Span:
     assert coming
     if day is None:
         return _Span(coming, coming, 1)
+    day = re.sub(r"(?i)['’]s$", "", day.strip())  # "Tomorrow's".
     start, end = read_start(day, job.tz, now), read_end(day, job.tz, now)
     is_whole_day = start != end
     if not is_whole_day and not start.second:

@@ -33,6 +33,9 @@ async def press(app, button):
         ("/move go to bed to 22:00", "22:00: go to bed"),
         ("/move go to b sunday to quarter to 8", "to Sun 10 Jan 19:45: go to bed"),
         ("/move gym from sunday to monday 7am", "Sun 10 Jan 18:00 to Mon 11 Jan 07:00: gym"),
+        ("/move gym tomorrow’s to 19:00", "Sat 9 Jan 18:00 to Sat 9 Jan 19:00: gym"),
+        ("/pause gym for 2 weeks", "gym, until Fri 22 Jan 11:00, next Fri 22 Jan 18:00"),
+        ("/pause all for a week", "Paused 5 jobs."),
         ("/pause wait until dark", "Paused: wait until dark"),
         (
             "/pause wait until dark till the 20th",
