@@ -224,7 +224,8 @@ class Snapshot(StrictModel):
             if name not in ("enabled", "paused_until", "runs_made", "marked_done_at"):
                 setattr(job, name, value)
         job.follows_author &= not stays_held
-        job.done_at = done_at or job.done_at
+        if done_at and done_at != self.done_at:  # A later Done stands, with all that it did.
+            job.done_at, job.overrides_json = done_at, None
         job.runs_made = max(job.runs_made, self.runs_made)  # A new schedule may have reset it.
         job.name, job.fired_at = spec.name, self.fired_at if moves_back else fired_at
         planning.plan_again(job, now)

@@ -12,11 +12,10 @@ from functools import cached_property, lru_cache
 from itertools import pairwise, product
 
 from wakeful.scheduler.schedules.rules.parts import DayParts, Frequency, Rule
-from wakeful.scheduler.schedules.wall_clock import DAY_SECS, second_of_day
+from wakeful.scheduler.schedules.wall_clock import DAY_SECS, SECOND, second_of_day
 
 YEARS_SEARCHED = 100
 _LAST_YEAR = 2999
-_SECOND = timedelta(seconds=1)
 _BEYOND_THE_LAST_YEAR = 10_000
 
 
@@ -32,7 +31,7 @@ class Recurrence:
             self._days = rule.days._replace(months=rule.days.months or tuple(range(1, 13)))
 
     def next_after(self, wall: datetime) -> datetime | None:
-        wall = max(wall, self._start - _SECOND)
+        wall = max(wall, self._start - SECOND)
         for day, seconds in self._days_from(wall.date()):
             index = bisect_right(seconds, second_of_day(wall)) if day == wall.date() else 0
             if index < len(seconds):
@@ -128,7 +127,7 @@ def recurrence(rule: Rule, start: datetime) -> Recurrence:
 @lru_cache(maxsize=4096)
 def natural_start(rule: Rule, now: datetime) -> datetime:
     """Where a rule with no start of its own begins: its next match, with intervals aside."""
-    hour = (now + _SECOND).replace(minute=0, second=0, microsecond=0)
+    hour = (now + SECOND).replace(minute=0, second=0, microsecond=0)
     return Recurrence(replace(rule, interval=1), hour).next_after(now) or hour
 
 

@@ -277,8 +277,28 @@ class TestPauseUntil:
         ]
         assert [job.name for job in (await bulk.resume(rig.owner)).jobs] == ["b", "off"]
 
+    async def test_pausing_all_shortens_no_pause_but_its_own(self, rig):
+        await rig.add(**DAILY)
+        await rig.add("away", **DAILY, paused_until="1 March")
+        await rig.scheduler.bulk.pause(rig.owner, "the 20th")
+        paused = await rig.scheduler.bulk.pause(rig.owner, "the 15th")
+        assert paused.refusals == ["away: It is paused for longer."]
+        assert await coming(rig, 1) + await coming(rig, 1, "away") == [
+            "15 Jan 09:00",
+            "01 Mar 09:00",
+        ]
+
 
 class TestAfterDone:
+    async def test_undo_of_an_edit_does_not_bring_back_a_move_that_done_ended(self, rig):
+        await rig.add(after_done="3d", say="water")
+        await rig.advance(days=3)
+        await rig.scheduler.slots.move("job", rig.owner, "tomorrow")
+        change = await rig.jobs.update("job", {"say": "water them"}, rig.owner)
+        await press_done(rig)
+        await undo(rig, change)
+        assert await coming(rig, 1) == ["14 Jan 11:00"]
+
     async def test_it_counts_from_done_and_keeps_its_time_of_day(self, rig):
         await rig.add(after_done="3d", starts="2027-03-25 09:00", say="water")
         await rig.advance(to="2027-03-25T08:00Z")
