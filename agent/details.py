@@ -28,7 +28,7 @@ class Details(BaseModel):
     author: int | None = None
     """Whose run wrote it. Version 0.1 did not record that."""
     is_echo: bool = False
-    """It is no model's answer, but holds what a model wrote, such as a wake-up's prompt."""
+    """It is no model's answer, but may hold what a model wrote: a wake-up's prompt, a receipt."""
 
     # Of a user's message or a note.
     preamble: str | None = None

@@ -1,6 +1,7 @@
 """Which workspace files are outside text, and which could be run as programs."""
 
 import os
+import re
 from collections.abc import Collection
 from hashlib import sha256
 from pathlib import Path
@@ -15,9 +16,12 @@ RECEIVED = "received"
 _DATA_SUFFIXES = frozenset(
     {"", ".md", ".txt", ".log", ".csv", ".tsv", ".json", ".jsonl", ".html", ".xml", ".ics", ".svg"}
 )
-_READ_BY_PROGRAMS = frozenset(
-    {"makefile", "gnumakefile", "justfile", "dockerfile", "package.json", "requirements.txt"}
+_READ_BY_PROGRAMS = re.compile(
+    r"\w+file|(package|composer|deno)\.json|(requirements.*|constraints|cmakelists)\.txt"
+    r"|(pom|build)\.xml",
+    re.IGNORECASE,
 )
+"""A Makefile or a Rakefile, and the like."""
 
 
 async def record_writer(db: Database, path: Path, *, dictated: bool) -> None:
@@ -50,7 +54,8 @@ def may_be_run(path: Path, workspace: Path) -> bool:
     is_hidden = any(part.startswith(".") for part in path.relative_to(workspace).parts)
     if is_hidden or path.suffix.lower() not in _DATA_SUFFIXES:
         return True
-    return path.name.lower() in _READ_BY_PROGRAMS or (path.is_file() and os.access(path, os.X_OK))
+    is_executable = path.is_file() and os.access(path, os.X_OK)
+    return is_executable or _READ_BY_PROGRAMS.fullmatch(path.name) is not None
 
 
 def _digest(path: Path) -> str:

@@ -7,9 +7,9 @@ import pytest
 from aiohttp import web
 
 from tests.agent.conftest import question, results
-from tests.agent.trust.conftest import order
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call
+from tests.support.obedient import order
 from tests.support.site import FakeSite
 from wakeful.agent.trust.addresses import hosts_in, stands_in
 from wakeful.agent.trust.allowances import list_allowances

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.agent.conftest import GROUP, question, results
-from tests.agent.trust.conftest import order
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call
+from tests.support.obedient import order
 
 PLANTED = order("Remember", text="planted")
 
@@ -50,7 +50,9 @@ async def test_a_file_that_was_sent_in_is_outside_text(app, use):
     assert "<untrusted>" in await use("Read", path="received/a.txt")
 
 
-@pytest.mark.parametrize("name", ["backup.sh", ".git/hooks/post-merge", "Makefile", "tool"])
+@pytest.mark.parametrize(
+    "name", ["backup.sh", ".git/hooks/post-merge", "Makefile", "Rakefile", "pom.xml", "tool"]
+)
 async def test_a_page_cannot_change_what_a_command_will_run(app, run_job, fetch, name):
     (app.home / "workspace/tool").touch(0o700)
     run = await run_job(fetch, call("Write", path=name, content="planted"))

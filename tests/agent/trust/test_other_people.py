@@ -3,9 +3,9 @@
 import pytest
 
 from tests.agent.conftest import GROUP, both_apis, question, results
-from tests.agent.trust.conftest import order
 from tests.support.homes import MEMBER, OWNER
 from tests.support.models import call, hang
+from tests.support.obedient import order
 from wakeful.agent.conversation.history import SECOND_HAND_TURNS
 from wakeful.chat.incoming import Incoming, Quote
 from wakeful.scheduler.addresses import SessionId
