@@ -269,7 +269,15 @@ def _read(given: Fields, old: JobSpec | None, moment: Moment) -> Fields:
         raise UserError("Give the time only in `when`; for an event, leave `when` out.")
     if "timezone" in fields:
         moment = Moment(moment.now, zone_named(str(fields["timezone"])))
-    return _read_when(str(given["when"]), moment) | fields
+    when = " ".join(str(given["when"]).split())
+    if exact := _exact_schedule(when):
+        return {"schedule": exact} | fields
+    if "starts" in fields:
+        # "Every 8 weeks" takes its weekday and its hour from its start, and not from now.
+        with suppress(UserError):
+            timing = _read_words(f"{when} starting {fields['starts']}", moment)
+            return timing | fields | {"starts": timing.get("starts", fields["starts"])}
+    return _read_words(when, moment) | fields
 
 
 def _nested(given: Fields, old: JobSpec | None) -> Fields:
@@ -328,15 +336,16 @@ def _with_kind(schedule: Any) -> Any:
     return {"kind": nearest["kind"]["const"]} | schedule
 
 
-def _read_when(text: str, moment: Moment) -> Fields:
-    """The schedule, and the end or the nag that the same words may give."""
-    text = " ".join(text.split())
+def _exact_schedule(text: str) -> Fields | None:
     if _CRON.fullmatch(text):
-        return {"schedule": {"kind": "cron", "expr": text}}
+        return {"kind": "cron", "expr": text}
     if "FREQ=" in text.upper():
-        return {"schedule": {"kind": "rrule", "rule": text}}
-    if _ISO_TIME.fullmatch(text):
-        return {"schedule": {"kind": "one_shot", "at": text}}
+        return {"kind": "rrule", "rule": text}
+    return {"kind": "one_shot", "at": text} if _ISO_TIME.fullmatch(text) else None
+
+
+def _read_words(text: str, moment: Moment) -> Fields:
+    """The schedule, and the end or the nag that the same words may give."""
     read = read_reminder(
         f'{text} "it"', moment.zone, moment.now, zone_is_known=moment.zone_is_known
     )

@@ -72,6 +72,24 @@ async def test_a_time_is_taken_in_every_form(cron):
         assert (await stored(f"j{place}"))["schedule"] == schedule, arguments
 
 
+@pytest.mark.parametrize(
+    ("when", "starts", "first"),
+    [
+        ("every 8 weeks", "monday 9:00", "Mon 11 Jan 09:00, Mon 8 Mar 09:00"),
+        ("every 3 months", "2027-02-20T18:00", "Sat 20 Feb 18:00, Thu 20 May 18:00"),
+        ("every day at 8", "2027-01-20", "Wed 20 Jan 08:00, Thu 21 Jan 08:00"),
+        ("every 5 hours", "2027-01-08 08:30", "Fri 8 Jan 13:30, Fri 8 Jan 18:30"),
+    ],
+)
+async def test_a_repeat_in_words_counts_from_its_start(cron, when, starts, first):
+    assert f"Next: {first}" in await cron("CronAdd", name="j", say="hi", when=when, starts=starts)
+
+
+async def test_clearing_the_end_of_a_pause_does_not_pause_for_ever(cron):
+    await cron("CronAdd", name="j", say="hi", when="0 9 * * *", paused_until="the 20th")
+    assert "Next: Sat 9 Jan" in await cron("CronUpdate", name="j", reset=["paused_until"])
+
+
 async def test_a_time_that_cannot_be_read_saves_nothing_and_says_how(cron):
     assert "Write it like" in await cron("CronAdd", say="x", when="whenever it rains")
     assert "Write it like" in await cron("CronAdd", say="x")
