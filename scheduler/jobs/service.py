@@ -17,7 +17,7 @@ from wakeful.scheduler.jobs import planning
 from wakeful.scheduler.jobs.editor import JobEditor, Snapshot
 from wakeful.scheduler.jobs.listing import LIVE, JobListing, visible_jobs
 from wakeful.scheduler.jobs.rules import JOBS_A_PERSON, check_name
-from wakeful.scheduler.jobs.spec import MAX_NAME_LENGTH, JobSpec, Label
+from wakeful.scheduler.jobs.spec import MAX_NAME_LENGTH, JobSpec, Time
 from wakeful.scheduler.outbox.pending import PendingResult, cancel_pending, pending_results
 from wakeful.scheduler.outbox.service import Outbox
 from wakeful.scheduler.runs.firing import fire, record_skips
@@ -48,7 +48,7 @@ class Change:
 
 class _Pausing(StrictModel):
     enabled: bool | None = None
-    paused_until: Label | None = None
+    paused_until: Time | None = None
 
 
 class Jobs:
@@ -296,7 +296,8 @@ def _wanted_pause(job: Job, asked: _Pausing, now: datetime) -> tuple[bool, datet
         until = read_start(asked.paused_until, job.tz, now)
         if until != job.paused_until:
             return False, planning.end_of_pause(asked.paused_until, job.tz, now)
-    if asked.enabled:
+    takes_back_pause = asked.enabled is None and job.paused_until and not until
+    if asked.enabled or takes_back_pause:
         return True, None
     return job.enabled and asked.enabled is None, until
 

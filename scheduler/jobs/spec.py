@@ -1,7 +1,7 @@
 """The one shape of a job, for tools, commands, files, imports and the HTTP API."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -94,6 +94,10 @@ def _session_id(text: SessionId) -> SessionId:
     return text
 
 
+def _time_as_text(value: object) -> object:
+    return str(value) if isinstance(value, date) else value
+
+
 def _session_mode(value: object) -> object:
     return "isolated" if _word(value) == "new_each_run" else _word(value)
 
@@ -102,6 +106,7 @@ Body = Annotated[
     str, Field(max_length=MAX_TEXT_LENGTH), AfterValidator(_not_blank), AfterValidator(_no_nul)
 ]
 Label = Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(_no_nul)]
+Time = Annotated[Label, BeforeValidator(_time_as_text)]
 Deliver = Annotated[
     Literal["origin", "all", "none"] | tuple[int | str, ...], BeforeValidator(_deliver)
 ]
@@ -202,14 +207,14 @@ class JobSpec(Action):
     mode: Annotated[Literal["exclusive", "concurrent"], BeforeValidator(_word)] = "exclusive"
     missed: Annotated[Literal["once", "skip"], BeforeValidator(_word)] = "once"
     delete_after_run: bool = False
-    starts: Label | None = None
-    until: Label | None = None
+    starts: Time | None = None
+    until: Time | None = None
     max_runs: int | None = Field(None, ge=1, le=1_000_000_000)
     ready_by: bool = False
     holidays: Annotated[OnHoliday, BeforeValidator(_word)] | None = None
     region: Label | None = None
     enabled: bool = True
-    paused_until: Label | None = None
+    paused_until: Time | None = None
 
     @field_validator("name")
     @classmethod

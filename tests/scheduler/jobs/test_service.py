@@ -1,5 +1,6 @@
 """Changing jobs: rights, authorship, zones, Undo and jobs that files define."""
 
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -202,3 +203,11 @@ async def test_a_file_defines_its_job_but_a_pause_stands(rig):
         None,
         ["succeeded"],
     )
+
+
+async def test_a_program_may_give_dates_and_datetimes(rig):
+    times = {"starts": datetime.fromisoformat("2027-02-01T08:00"), "until": date(2027, 3, 1)}
+    await rig.add(cron="0 9 * * *", say="hi", **times)
+    job = (await rig.jobs.update("job", {"paused_until": date(2027, 2, 3)}, rig.owner)).job
+    assert (job.spec.starts, job.spec.until) == ("2027-02-01T07:00:00Z", "2027-03-01T22:59:59Z")
+    assert job.next_run_at.day == 3
