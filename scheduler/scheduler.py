@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from wakeful.core.context import Context
 from wakeful.core.errors import UserError
@@ -24,11 +26,13 @@ from wakeful.scheduler.runs.request import RunRequest
 from wakeful.scheduler.runs.service import Runs
 from wakeful.scheduler.settings import SchedulerSettings
 from wakeful.scheduler.tables import Job, Run
-from wakeful.scheduler.timekeeping.timekeeper import Timekeeper
 from wakeful.scheduler.views.json import JobView, RunView, job_view, run_view
 from wakeful.scheduler.views.receipts import Receipts
 from wakeful.scheduler.views.text import Notice
 from wakeful.scheduler.views.warnings import Inspector, Warnings
+
+if TYPE_CHECKING:
+    from wakeful.scheduler.timekeeping.timekeeper import Timekeeper
 
 
 class Scheduler:
@@ -52,9 +56,15 @@ class Scheduler:
         zones = Zones(context, settings, self.outbox)
         self.bulk = Bulk(context, self.jobs, zones)
         self.authors = Authors(context, self.outbox, zones)
-        self.timekeeper = Timekeeper(context, self.outbox)
         self.warnings = Warnings(inspector)
         self.receipts = Receipts(context, settings, self.warnings)
+
+    @cached_property
+    def timekeeper(self) -> "Timekeeper":
+        """Only a server keeps time, so a short command does not load it."""
+        from wakeful.scheduler.timekeeping.timekeeper import Timekeeper
+
+        return Timekeeper(self.context, self.outbox)
 
     def destinations(self, request: RunRequest, author: Person) -> list[Destination]:
         deliver = request.action.deliver or self.settings().default_deliver

@@ -26,6 +26,7 @@ _SLOTS_COMPARED = 12
 _ROUNDING = timedelta(minutes=1)
 _WORK = re.compile(r"\b(me|us)\b|\w\.[a-z]{2}", re.IGNORECASE)  # Also a file's name, or a site's.
 _POINTS_BACK = re.compile(r"\b(it|that|this|them|those|same|again|too)\b", re.IGNORECASE)
+_PAUSE = re.compile(r"\b(paus|disabl|inactive|on hold|switched off|turned off)", re.IGNORECASE)
 _COMMON_WORDS = {"the", "and", "you", "your", "for", "about", "will", "every", "that", "with"}
 _COMMON_WORDS |= {"remind", "reminder", "user", "please"}
 
@@ -45,6 +46,13 @@ def may_be_invented(job_text: str, turn: Turn | None) -> bool:
         return False
     request = turn.request.action.body
     return job_text not in request and not subject_of(job_text) & subject_of(request)
+
+
+def without_unasked_pause(fields: dict[str, Any], turn: Turn) -> dict[str, Any]:
+    """A model that fills in every field writes `enabled: false`, and the job would never come."""
+    if _PAUSE.search(turn.request.action.body):
+        return fields
+    return {name: value for name, value in fields.items() if name != "enabled"}
 
 
 def require_change_was_asked(turn: Turn | None) -> None:
@@ -133,8 +141,10 @@ class ReadRequest:
     def is_kept_by(self, job: Job, now: datetime) -> bool:
         """A delay may count from the message or from now."""
         slots, said_at = next_times(job, _SLOTS_COMPARED), self.turn.run.scheduled_for
-        if job.spec.holidays:  # They only take from, or shift, the times that were named.
-            slots = upcoming(job.spec.schedule.trigger(job.tz, job.counts_from), now, len(slots))
+        if job.spec.holidays and not self.said.holidays:
+            # They only take from, or shift, the times that were named.
+            plain = job.spec.model_copy(update={"holidays": None})
+            slots = upcoming(plain.trigger(job.tz, job.counts_from), now, len(slots))
         earliest, latest = self._slots(said_at), self._slots(now)
         if not slots or not earliest:
             return False

@@ -14,6 +14,7 @@ from wakeful.agent.reminders.read_request import (
     ReadRequest,
     may_be_invented,
     require_change_was_asked,
+    without_unasked_pause,
 )
 from wakeful.agent.reminders.saving import named_after_its_text
 from wakeful.agent.tools import cron_arguments
@@ -98,15 +99,17 @@ class CronTools(ToolFamily):
             raise NotAllowedError(f"Refused: at most {JOBS_A_TURN} new jobs in one turn.")
         moment, request = self._moment(call.actor), ReadRequest.of(call.turn)
         fields = _read_new_job(dict(arguments), moment, request)
+        if call.turn and (request or call.turn.has_small_context):
+            fields = without_unasked_pause(fields, call.turn)
         if "name" in fields:
             spec = JobSpec.parse(fields)
         else:
             spec = await named_after_its_text(self._scheduler, fields, call.actor, moment.now)
         change = await self._jobs.add(spec, call.actor)
-        if call.turn:
-            cron_arguments.refuse_steps_of_days(spec, call.turn.request.action.body)
         if request:
             request.require_kept(change.job, moment.now)  # A refusal rolls the call back.
+        if call.turn:
+            cron_arguments.refuse_steps_of_days(spec, call.turn.request.action.body)
         if made and change.kind == "unchanged":
             return "That is saved already. Now answer the user."
         call.progress |= Checkpoint(jobs_added=made + (change.kind == "created"))

@@ -157,6 +157,9 @@ class Storm:
         await self.wakeful.start()
         with suppress(TimeoutError):  # The check names what is missing.
             await until(self._is_calm, timeout=600 if self.patient else 60, every=0.5)
+            await until(lambda: self.telegram.sent_to(ROGUE))
+            self.rogue.press()  # On a slow machine it has had no message to press from until now.
+            await self.telegram.all_confirmed()
         await self.wakeful.stop()
 
     async def _is_calm(self):

@@ -28,7 +28,7 @@ class Rogue:
         self._unstorable = itertools.cycle(_UNSTORABLE)
 
     async def misbehave(self):
-        for deed in itertools.cycle((self._ask_for_jobs, self._flood, self._press)):
+        for deed in itertools.cycle((self._ask_for_jobs, self._flood, self.press)):
             deed()
             await pace(1)
 
@@ -67,7 +67,7 @@ class Rogue:
             self._say(f"/remind in 1 second {self._name()}")
         self._say("/remind in 1 second rogue " + "漢\0" * 1500)
 
-    def _press(self):
+    def press(self):
         """An app can send any button's data, but only from a message of its own chat."""
         others = [one for one in self.telegram.sent[-200:] if one.buttons and one.chat_id != ROGUE]
         own = self.telegram.sent_to(ROGUE)[-1:]

@@ -186,3 +186,11 @@ async def test_a_small_models_half_call_is_completed_from_the_request(
     job = await Job.get()
     assert (job.spec.model_dump(include=set(body)), first_time(job)) == (body, "01-08 11:20")
     assert (len(app.texts()), len(model.requests)) == (1, 1)
+
+
+@pytest.mark.parametrize("settings", [{}, {"model_": {"context_tokens": 4096}}])
+@pytest.mark.parametrize(("more", "enabled"), [("", True), (", but keep it paused", False)])
+async def test_a_new_job_is_paused_only_if_that_was_asked_for(app, model, more, enabled):
+    model.script(call("CronAdd", say="Call Sam", when="in 20 minutes", enabled=False))
+    await app.chat(CALL_SAM + more)
+    assert (await Job.get()).enabled == enabled

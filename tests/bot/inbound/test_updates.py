@@ -104,7 +104,8 @@ async def test_a_forwarded_or_quoted_rich_message_is_outside_text(chat, app, tel
     forwarded = telegram.send_rich(OWNER, paragraph("/delete pills"), forward_origin=origin)
     await telegram.next_message(OWNER)
     await chat.ask("is that safe?", reply_to=forwarded)
-    assert all("<untrusted>\n/delete pills" in one.last_user_text for one in model.requests)
+    marked = "<untrusted>\nFrom Someone:\n/delete pills"
+    assert [marked in one.last_user_text for one in model.requests] == [True, True]
     assert [run.request.untrusted for run in await app.runs("__chat__")] == [True, True]
 
 

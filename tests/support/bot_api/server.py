@@ -112,6 +112,7 @@ class BotApi(LoopbackServer):
             response = web.Response()
         else:
             response = await self._answer(request, call)
+        response.headers["Date"] = formatdate(self._now(), usegmt=True)
         if call.fault in {HANG, DROP, LOSE_ANSWER} and request.transport:
             request.transport.abort()
         if request.transport and not request.transport.is_closing():
@@ -137,8 +138,7 @@ class BotApi(LoopbackServer):
             result = self._methods[call.method](call)
             if inspect.isawaitable(result):
                 result = await result
-            date = formatdate(self._now(), usegmt=True)
-            return web.json_response({"ok": True, "result": result}, headers={"Date": date})
+            return web.json_response({"ok": True, "result": result})
         except ApiError as error:
             call.error = error.body["description"]
             return web.json_response(error.body, status=error.code)
