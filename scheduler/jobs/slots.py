@@ -3,12 +3,13 @@
 import re
 from datetime import datetime, timedelta
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from wakeful.core.context import Context
 from wakeful.core.db.signals import Topic
 from wakeful.core.errors import UserError
 from wakeful.core.text import joined
-from wakeful.core.time.moments import describe_moment, require_future
+from wakeful.core.time.moments import WEEKDAYS, describe_moment, require_future
 from wakeful.core.time.zones import instant_of, wall_time
 from wakeful.scheduler.actor import Actor
 from wakeful.scheduler.addresses import Destination
@@ -165,6 +166,8 @@ def _find(job: Job, day: str | None, now: datetime) -> _Span:
     if day is None:
         return _Span(coming, coming, 1)
     day = re.sub(r"(?i)['’]s$", "", day.strip())  # "Tomorrow's".
+    if _is_next_slots_weekday(day, coming, job.tz, now):
+        day = "today"
     start, end = read_start(day, job.tz, now), read_end(day, job.tz, now)
     is_whole_day = start != end
     if not is_whole_day and not start.second:
@@ -180,6 +183,13 @@ def _find(job: Job, day: str | None, now: datetime) -> _Span:
         f"“{job.name}” has no time to come on {when}. "
         f"Its next is {describe_moment(coming, job.tz, now)}."
     )
+
+
+def _is_next_slots_weekday(day: str, slot: datetime, zone: ZoneInfo, now: datetime) -> bool:
+    """Said on a Friday, "friday" is today while today's slot is still to come."""
+    today = now.astimezone(zone).date()
+    name = WEEKDAYS[today.weekday()].lower()
+    return day.lower() in (name, name[:3]) and slot.astimezone(zone).date() == today
 
 
 def _is_within_max_runs(job: Job, slot: datetime) -> bool:

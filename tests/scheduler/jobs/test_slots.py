@@ -115,6 +115,14 @@ async def test_a_receipt_shows_all_that_decides_what_a_job_does(rig, tmp_path):
 
 
 class TestSkip:
+    @pytest.mark.parametrize(
+        ("hour", "skipped"), [(19, "Fri 8 Jan 19:00"), (9, "Fri 15 Jan 09:00")]
+    )
+    async def test_todays_weekday_means_today_while_its_slot_is_to_come(self, rig, hour, skipped):
+        await rig.add(cron=f"0 {hour} * * *", say="pills")
+        change = await rig.scheduler.slots.skip("job", rig.owner, "Friday")
+        assert receipt(rig, change).startswith(f"Skipped {skipped}")
+
     async def test_the_next_slot_has_a_record_and_does_not_fire(self, rig):
         await rig.add(**DAILY)
         change = await rig.scheduler.slots.skip("job", rig.owner)
