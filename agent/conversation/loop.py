@@ -1,9 +1,11 @@
 """The tool loop. Each step is saved before the next, so a turn resumes from its transcript."""
 
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 from wakeful.agent.budget import Budget
 from wakeful.agent.conversation import prompts, silence
@@ -112,8 +114,7 @@ class Conversation:
         most = self.settings().max_turns
         if sum(entry.role == Role.ASSISTANT for entry in window.entries) >= most:
             raise WorkError(f"It stopped after {most} model calls, the limit in [model] max_turns.")
-        if turn.has_small_context and _is_stuck(window.entries):
-            tool = window.entries[-1].details.tool
+        if turn.has_small_context and (tool := _stuck_on(window.entries)):
             raise WorkError(
                 f"The model kept repeating a {tool} call that failed, so it was stopped."
             )
@@ -234,11 +235,13 @@ def _was_steered(turn: Turn, entries: list[Entry]) -> bool:
     return asking.details.untrusted or turn.run.checkpoint.second_hand
 
 
-def _is_stuck(entries: list[Entry]) -> bool:
+def _stuck_on(entries: list[Entry]) -> str | None:
     """A small model may make one failing call for ever, and each round costs it many seconds."""
-    results = [entry for entry in entries if entry.role == Role.TOOL]
-    last = entries[-1]
-    return last.details.is_error and sum(one.text == last.text for one in results) >= _SAME_ERRORS
+    errors = Counter(entry.text for entry in entries if entry.details.is_error)
+    for result in takewhile(lambda entry: entry.role == Role.TOOL, reversed(entries)):
+        if result.details.is_error and errors[result.text] >= _SAME_ERRORS:
+            return result.details.tool
+    return None
 
 
 def _message(turn: Turn, entries: list[Entry]) -> str:

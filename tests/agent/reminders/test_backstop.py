@@ -136,8 +136,9 @@ async def test_what_the_request_leaves_open_is_the_models_choice(app, model, tex
 
 
 @small_context
-async def test_a_small_model_that_repeats_a_failing_call_is_stopped(app, model):
-    model.respond = lambda _: call("Read", path="nowhere")
+@pytest.mark.parametrize("others", [[], [call("CronList")]])
+async def test_a_small_model_that_repeats_a_failing_call_is_stopped(app, model, others):
+    model.respond = lambda _: [call("Read", path="nowhere"), *others]
     await app.chat(CALL_SAM)
     assert (len(model.requests), (await Job.get()).spec.say) == (3, "call Sam")
 
