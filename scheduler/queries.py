@@ -63,10 +63,12 @@ NEXT_READY = Query("""
         SELECT min(ready_at) AS at FROM runs WHERE limited = TRUE AND ready_at > {now}
         UNION SELECT min(ready_at) FROM runs WHERE limited = FALSE AND ready_at > {now}
     ) AS soonest""")
+# A model's answer shows that the run gets somewhere, so earlier stops no longer count against it.
 SAVE_CHECKPOINT = Query("""
     UPDATE runs SET progress_json = {checkpoint}, input_tokens = input_tokens + {input_tokens},
         output_tokens = output_tokens + {output_tokens},
-        cached_tokens = cached_tokens + {cached_tokens}, cost_usd = cost_usd + {cost_usd}
+        cached_tokens = cached_tokens + {cached_tokens}, cost_usd = cost_usd + {cost_usd},
+        interruptions = CASE WHEN {output_tokens} > 0 THEN 0 ELSE interruptions END
     WHERE id = {id} AND claims = {claims} AND status = 'running' RETURNING id""")
 LOCK_CLAIMS = Query(
     "SELECT id, claims, status FROM runs WHERE id {ids:in} ORDER BY id {for_update}"

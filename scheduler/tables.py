@@ -226,7 +226,7 @@ class Run(Table):
     claims = IntField(default=0)  # Only the holder of the latest claim may write.
     attempts = IntField(default=0)
     failures = IntField(default=0)
-    interruptions = IntField(default=0)  # How often its process stopped under it.
+    interruptions = IntField(default=0)  # Stops of its process since it last got anywhere.
     descendants = IntField(null=True)  # The tasks and wake-ups that came of it, at any remove.
     progress_json: Text[str] = Text(default="{}")
     started_at: Instant[datetime | None] = Instant(null=True)

@@ -75,6 +75,7 @@ async def still_ours(db: Database, runs: Collection[Run]) -> set[tuple[int, int]
 
 def requeue(run: Run, at: datetime, reason: str) -> None:
     run.status, run.ready_at, run.reason = Status.QUEUED.value, at, reason
+    run.interruptions = 0  # The process outlived this attempt.
 
 
 def finish(run: Run, status: Status, now: datetime) -> None:
@@ -84,7 +85,7 @@ def finish(run: Run, status: Status, now: datetime) -> None:
 
 async def store(db: Database, runs: Sequence[Run]) -> None:
     """Write what `requeue` and `finish` did to runs that are `still_ours`."""
-    await db.save(runs, *_STATE_COLUMNS, "failures", "summary", "report_due")
+    await db.save(runs, *_STATE_COLUMNS, "failures", "interruptions", "summary", "report_due")
     db.signal(Topic.QUEUED, Topic.FINISHED)
 
 

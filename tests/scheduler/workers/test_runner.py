@@ -10,6 +10,7 @@ from wakeful.scheduler.runs import states as run_states
 from wakeful.scheduler.runs.checkpoint import Checkpoint
 from wakeful.scheduler.runs.outcome import JobUnusableError, PostponedError
 from wakeful.scheduler.runs.request import Cause, RunRequest
+from wakeful.scheduler.runs.usage import Usage
 from wakeful.scheduler.tables import PauseKind, Run
 from wakeful.scheduler.workers.runner import MOST_INTERRUPTIONS
 
@@ -229,6 +230,26 @@ async def test_a_run_that_always_takes_its_process_down_is_given_up(rig):
     await rig.settle()
     assert (await rig.statuses(), len(rig.executed)) == (["failed"], MOST_INTERRUPTIONS)
     assert "stopped 10 times during this run" in rig.texts()[0]
+
+
+@pytest.mark.parametrize("progress", ["an answer", "a whole attempt"])
+async def test_stops_are_not_held_against_a_run_that_gets_somewhere(rig, progress):
+    await rig.scheduler.runs.start(await rig.add(every=86_400, prompt="work"))
+    for stop in range(MOST_INTERRUPTIONS + 1):
+        if stop == 5 and progress == "a whole attempt":
+            rig.work.plan("job", TransientError("503."))
+            await rig.settle()
+            rig.clock.advance(60)
+        rig.work.hold("job")
+        await rig.start()
+        if stop == 5 and progress == "an answer":
+            async with rig.db.transaction():
+                await run_states.save_checkpoint(
+                    rig.db, await Run.get(), usage=Usage(output_tokens=1)
+                )
+        await rig.engine.runner.interrupt()
+    await rig.settle()
+    assert (await rig.statuses(), rig.texts()) == (["succeeded"], ["work"])
 
 
 async def test_a_stale_claim_can_write_neither_progress_nor_a_result(rig):
