@@ -6,6 +6,7 @@ A run of one character class, as in `\\W*`, is one step however long it is.
 """
 
 import signal
+import sys
 from _thread import interrupt_main
 from itertools import repeat
 
@@ -24,6 +25,8 @@ def work_of(call):
         for _ in signals:  # After a plain call, Python would handle the next one right here.
             return
 
+    tracer = sys.gettrace()  # Under one, such as coverage's, a pending signal stops all progress.
+    sys.settrace(None)
     handler = signal.signal(signal.SIGUSR2, count)
     try:
         next(signals)
@@ -31,4 +34,5 @@ def work_of(call):
     finally:
         signals = iter(())
         signal.signal(signal.SIGUSR2, handler)
+        sys.settrace(tracer)
     return work
