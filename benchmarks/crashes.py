@@ -1,4 +1,4 @@
-"""The crash test at full size: `python -m benchmarks.crashes [SEED]`. It takes ten minutes."""
+"""The crash test at full size: `python -m benchmarks.crashes [SEED]`. It needs idle cores."""
 
 import asyncio
 import logging
