@@ -6,13 +6,17 @@ INSTALL := $(if $(HAS_UV),uv pip install --compile-bytecode --python $(BIN)/pyth
 # With ARGS="-k ...", pytest exits with 5 in the file that has no such test.
 NONE_SELECTED = [ $$? = 5 ]
 
+# These take a minute or more together, so they wait for `make test SLOW=`, which CI runs.
+SLOW := acceptance/test_crashes acceptance/test_cluster acceptance/test_upgrade \
+	acceptance/test_backup_and_moving scheduler/test_year web/test_fuzz
+
 .PHONY: run test test-real test-live bench lint format migration constraints
 
 run: .venv/.run
 	@$(BIN)/wakeful $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest -q -rs -n 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest -q -rs -n 3 --dist worksteal $(SLOW:%=--ignore=tests/%.py) $(ARGS)
 
 test-real: .venv/.dev
 	$(BIN)/pytest -q -rs -m real --timeout 600 tests/real $(ARGS)

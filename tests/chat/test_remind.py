@@ -3,7 +3,6 @@
 import pytest
 
 from tests.support.models import call, fail
-from wakeful.scheduler.tables import Job
 
 NOT_UNDERSTOOD = "/remind cada lunes a las 19:00 yoga"
 
@@ -11,9 +10,9 @@ NOT_UNDERSTOOD = "/remind cada lunes a las 19:00 yoga"
 async def test_what_is_not_understood_goes_to_the_model(face, model):
     model.script(call("CronAdd", when="every monday at 19:00", say="yoga"), "Hecho.")
     await face.say(NOT_UNDERSTOOD)
+    await model.wait_for_requests(2)
     assert model.requests[0].last_user_text.endswith(NOT_UNDERSTOOD)
-    job = await Job.get()
-    assert (job.spec.say, job.spec.schedule.expr) == ("yoga", "0 19 * * MON")
+    assert "Scheduled: yoga\nWhen: every Monday at 19:00" in model.requests[1].tool_results[-1]
 
 
 async def test_it_asks_if_the_model_fails(face, model):
