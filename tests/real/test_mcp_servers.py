@@ -30,7 +30,8 @@ async def connect(app, model, commands, tmp_path):
 
     async def use(tool, **arguments):
         model.script(call(f"mcp__{tool}", **arguments), "ok")
-        run = await app.chat("please")
+        # A chat of its own: after one result, which is outside text, the next call would ask.
+        run = await app.chat("please", session=f"web:call{len(model.requests)}")
         assert run.status == "succeeded", run.error
         return model.requests[-1].tool_results[-1]
 
